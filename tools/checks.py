@@ -1,0 +1,113 @@
+"""The formatters, linters, tests, fuzzers and benchmarks."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import build
+import toolchain
+from toolchain import ROOT
+
+CORES = len(os.sched_getaffinity(0))
+
+
+def run(*command: str | Path) -> None:
+    env = {**toolchain.on_path(toolchain.listed("test")), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
+    subprocess.run(command, check=True, cwd=ROOT, env=env)
+
+
+def files(suffix: str, *folders: str) -> list[Path]:
+    return sorted(path for folder in folders for path in (ROOT / folder).rglob(f"*{suffix}"))
+
+
+def cpp_files() -> list[Path]:
+    return files("pp", "src", "tests")
+
+
+def format_code() -> None:
+    run("clang-format", "-i", *cpp_files())
+    run("ruff", "format", "--quiet")
+    run("ruff", "check", "--quiet", "--fix")
+
+
+def clang_tidy() -> None:
+    """Over the same groups of files as the compiler, and with its headers."""
+    prefix = toolchain.listed("build")
+    units = [
+        unit for unit in json.loads((build.BUILD / "compile_commands.json").read_text()) if "pch" not in unit["file"]
+    ]
+    [sysroot] = prefix.glob("*-conda-linux-gnu/sysroot")
+    [gcc] = prefix.glob("lib/gcc/*/*")
+
+    def tidy(unit: dict[str, str]) -> None:
+        words = shlex.split(unit["command"])
+        flags = [word for word in words if word.startswith(("-D", "-I", "-std"))]
+        system = [f"-isystem{prefix}/include", f"--sysroot={sysroot}", f"--gcc-install-dir={gcc}", "-w"]
+        run("clang-tidy", "--quiet", "--config-file=.clang-tidy", unit["file"], "--", *flags, *system)
+
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(tidy, units))
+
+
+def lint() -> None:
+    run("clang-format", "--dry-run", "--Werror", *cpp_files())
+    run("ruff", "format", "--check", "--quiet")
+    run("ruff", "check", "--quiet")
+    run("mypy", "dev", "tools", "python", *files(".py", "src"))
+    build.command()
+    clang_tidy()
+
+
+def unit() -> None:
+    for name, sanitizers in (("asan", "address,undefined"), ("tsan", "thread")):
+        settings = {"ENVSHIP_SANITIZE": sanitizers, "CMAKE_CXX_FLAGS": "-O0 -g1"}
+        # ThreadSanitizer needs only the threaded code, and cannot start where addresses are very random.
+        target = "threaded-tests" if name == "tsan" else "unit-tests"
+        folder = build.build(target, folder=build.BUILD / name, settings=settings)
+        run("setarch", "--addr-no-randomize", folder / "bin" / target, "--gtest_brief")
+
+
+def pytest(folder: str, *arguments: str) -> None:
+    build.everything()
+    named = any(argument.startswith("tests/") for argument in arguments)
+    run("pytest", *([] if named else [folder]), *arguments)
+
+
+def test(suite: str = "", *arguments: str) -> None:
+    if suite not in ("", "lint", "unit", "e2e", "clusters"):
+        sys.exit(f"dev: there is no suite `{suite}`; choose lint, unit, e2e or clusters")
+    if suite in ("", "lint"):
+        lint()
+    if suite in ("", "unit"):
+        unit()
+    if suite in ("", "e2e", "clusters"):
+        pytest(f"tests/{suite or 'e2e'}", *arguments)
+
+
+def fuzz(seconds: str = "60") -> None:
+    """libFuzzer comes with clang alone. What it finds lands in tests/corpus, which the unit tests replay."""
+    prefix = toolchain.listed("build")
+    clang = toolchain.conda("fuzz", ["clangxx=22", "compiler-rt=22"]) / "bin/clang++"
+    [sysroot] = prefix.glob("*-conda-linux-gnu/sysroot")
+    [gcc] = prefix.glob("lib/gcc/*/*")
+    flags = f"-O1 -g1 -w --sysroot={sysroot} --gcc-install-dir={gcc}"
+    settings = {
+        "CMAKE_CXX_COMPILER": str(clang),
+        "CMAKE_CXX_FLAGS": flags,
+        "ENVSHIP_SANITIZE": "address,undefined,fuzzer-no-link",
+    }
+    folder = build.build("fuzzer", folder=build.BUILD / "fuzz", settings=settings)
+    (folder / "corpus").mkdir(exist_ok=True)
+    limits = [f"-max_total_time={seconds}", "-rss_limit_mb=1024", "-timeout=10", "-max_len=20000"]
+    run(folder / "bin/fuzzer", *limits, "-artifact_prefix=tests/corpus/", folder / "corpus", "tests/corpus")
+
+
+def bench(*names: str) -> None:
+    build.everything()
+    run("python", "bench/run.py", *names)
