@@ -1,0 +1,112 @@
+#include "base/walk.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <bit>
+#include <chrono>
+#include <cstring>
+#include <memory>
+
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+
+namespace envship {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::chrono::nanoseconds since_epoch(const timespec& time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+struct Listing {
+  std::vector<Found> found;  ///< Sorted, with subfolders in their places.
+  std::vector<Listing> subfolders;
+};
+
+Listing list(const std::string& root, const std::string& folder, const Skip& skip) {
+  const std::string full = root + "/" + folder;
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(full.c_str()), closedir);
+  if (!stream) throw Error::from_errno("list", full);
+  Listing listing;
+  while (const dirent* entry = readdir(stream.get())) {
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    std::string path = folder + entry->d_name;
+    if (skip && skip(path, name)) continue;
+    struct stat status{};
+    status.st_mode = S_IFDIR;
+    if (entry->d_type != DT_DIR && fstatat(dirfd(stream.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+      if (errno == ENOENT) continue;
+      throw Error::from_errno("examine", full + entry->d_name);
+    }
+    if (S_ISDIR(status.st_mode)) {
+      listing.found.push_back({.path = std::move(path) + "/", .mode = S_IFDIR});
+    } else if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) {
+      listing.found.push_back(
+          {std::move(path), status.st_mode, static_cast<std::uint64_t>(status.st_size), stamp_of(status)});
+    }
+  }
+  std::ranges::sort(listing.found, {}, &Found::path);
+  std::vector<const std::string*> subfolders;
+  for (const Found& found : listing.found) {
+    if (S_ISDIR(found.mode)) subfolders.push_back(&found.path);
+  }
+  listing.subfolders = parallel_map(subfolders, [&](const std::string* path) { return list(root, *path, skip); });
+  return listing;
+}
+
+void flatten(Listing listing, std::vector<Found>& all) {
+  auto subfolder = listing.subfolders.begin();
+  for (Found& found : listing.found) {
+    if (S_ISDIR(found.mode)) {
+      const bool empty = subfolder->found.empty();
+      flatten(std::move(*subfolder++), all);
+      if (!empty) continue;
+      found.path.pop_back();
+    }
+    all.push_back(std::move(found));
+  }
+}
+
+}  // namespace
+
+std::uint64_t stamp_of(const struct stat& status) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const auto changed = since_epoch(status.st_ctim);
+  const auto tick = status.st_ctim.tv_nsec == 0 ? 2000ms : 12ms;
+  const bool too_fresh = std::chrono::abs(now - changed) < tick;
+  std::uint64_t stamp = 0;
+  for (const std::uint64_t part : std::initializer_list<std::int64_t>{
+           static_cast<std::int64_t>(status.st_ino), status.st_size, status.st_mode,
+           since_epoch(status.st_mtim).count(), changed.count(), too_fresh ? now.count() : 0}) {
+    stamp = std::rotl((stamp ^ part) * 0x9E3779B97F4A7C15, 31);
+  }
+  return stamp;
+}
+
+std::uint64_t stamp_of(const fs::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? stamp_of(status) : 0;
+}
+
+std::vector<Found> walk(const fs::path& root, const Skip& skip) {
+  std::vector<Found> all;
+  flatten(list(root, "", skip), all);
+  return all;
+}
+
+std::string fingerprint(const fs::path& root, const std::vector<Found>& scan) {
+  Key key;
+  for (const Found& found : scan) {
+    key.add(found.path).add(found.stamp);
+    struct stat target{};
+    if (S_ISLNK(found.mode) && stat((root.native() + "/" + found.path).c_str(), &target) == 0) {
+      key.add(S_ISDIR(target.st_mode) ? 1 : stamp_of(target));
+    }
+  }
+  return key.hex();
+}
+
+}  // namespace envship

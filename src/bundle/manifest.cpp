@@ -1,0 +1,180 @@
+#include "bundle/manifest.hpp"
+
+#include "base/hash.hpp"
+#include "bundle/footer.hpp"
+
+namespace envship::bundle {
+
+void to_json(Json& json, const LayerRef& layer) {
+  json = {
+      {"sha256", layer.sha256}, {"size", layer.size}, {"unpacked_size", layer.unpacked_size}, {"files", layer.files}};
+}
+
+void from_json(const Json& json, LayerRef& layer) {
+  layer = {json.at("sha256"), json.at("size"), json.at("unpacked_size"), json.at("files")};
+}
+
+void to_json(Json& json, const PackageInfo& info) {
+  json = {{"name", info.name},       {"version", info.version}, {"origin", info.origin},
+          {"license", info.license}, {"depends", info.depends}, {"provides", info.provides}};
+}
+
+void from_json(const Json& json, PackageInfo& info) {
+  info = {json.at("name"),    json.at("version"), json.at("origin"),
+          json.at("license"), json.at("depends"), json.at("provides")};
+}
+
+void to_json(Json& json, const PackedPackage& package) {
+  json = package.info;
+  json.update(
+      {{"size", package.size}, {"files", package.files}, {"layer", package.layer}, {"first_file", package.first_file}});
+}
+
+void from_json(const Json& json, PackedPackage& package) {
+  package = {json.get<PackageInfo>(), json.at("size"), json.at("files"), json.at("layer"), json.at("first_file")};
+}
+
+namespace {
+
+// The text starts with its own SHA-256, so that checking it takes one pass and no canonical form.
+constexpr std::string_view id_opening = R"({"id": ")";
+constexpr std::string_view id_closing = "\",";
+constexpr std::size_t body_offset = id_opening.size() + 64 + id_closing.size();
+
+/// Everything after the id. The packages come last, on a line of their own, which the launcher skips.
+std::string body_of(const Manifest& manifest) {
+  std::string body = to_text({{"format", manifest_format},
+                              {"python", manifest.python},
+                              {"executable", manifest.executable},
+                              {"arch", manifest.arch},
+                              {"glibc", manifest.glibc},
+                              {"variables", manifest.variables},
+                              {"layers", manifest.layers},
+                              {"job", manifest.job}},
+                             1);
+  body = body.substr(1, body.size() - 3);
+  return std::format("{},\n \"packages\": {}\n}}\n", body, to_text(manifest.packages));
+}
+
+Manifest from_document(const Json& json) {
+  Manifest manifest{.python = json.at("python"),
+                    .executable = json.at("executable"),
+                    .arch = json.at("arch"),
+                    .glibc = json.at("glibc"),
+                    .variables = json.at("variables"),
+                    .packages = json.value("packages", Json::array()),
+                    .layers = json.at("layers"),
+                    .job = json.at("job")};
+  const auto sound_layer = [](const LayerRef& layer) { return is_sha256_hex(layer.sha256) && layer.size < 1ULL << 44; };
+  const auto sound_package = [&](const PackedPackage& package) {
+    return package.layer < std::max(manifest.layers.size(), 1UZ);
+  };
+  if (!is_safe_path(manifest.executable) || manifest.job.size() > 1 || manifest.layers.size() > 512 ||
+      !std::ranges::all_of(manifest.all_layers(), sound_layer) ||
+      !std::ranges::all_of(manifest.packages, sound_package)) {
+    throw Error("a path or a layer in it is not valid");
+  }
+  return manifest;
+}
+
+Json parse_shallow(std::string_view text) {
+  return Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
+    if (depth > 16) throw Error("it is nested too deeply");
+    return true;
+  });
+}
+
+}  // namespace
+
+std::vector<LayerRef> Manifest::all_layers() const {
+  std::vector<LayerRef> all = layers;
+  all.append_range(job);
+  return all;
+}
+
+std::uint64_t Manifest::packed_size() const {
+  return std::ranges::fold_left(all_layers() | std::views::transform(&LayerRef::size), 0ULL, std::plus());
+}
+
+std::string Manifest::id() const { return sha256_hex(body_of(*this)); }
+
+std::string serialize(const Manifest& manifest) {
+  const std::string body = body_of(manifest);
+  return std::format("{}{}{}{}", id_opening, sha256_hex(body), id_closing, body);
+}
+
+Manifest parse_manifest(std::string_view text, std::string_view origin, Detail detail) {
+  const auto damaged = [&](std::string_view how) {
+    return Error("the manifest {} is damaged: {}", origin, how).hint("copy it again, or pack the environment again");
+  };
+  if (text.size() > largest_manifest) throw damaged(std::format("it is larger than {}", human_size(largest_manifest)));
+  if (text.size() < body_offset || !text.starts_with(id_opening) ||
+      text.substr(id_opening.size(), 64) != sha256_hex(text.substr(body_offset))) {
+    throw damaged("it does not match its SHA-256");
+  }
+  int format = 0;
+  try {
+    const std::size_t packages = detail == Detail::to_run ? text.rfind(",\n \"packages\":") : std::string_view::npos;
+    const Json json = packages == std::string_view::npos ? parse_shallow(text)
+                                                         : parse_shallow(std::string(text.substr(0, packages)) + "}");
+    format = json.at("format");
+    if (format == manifest_format) return from_document(json);
+  } catch (const std::exception& error) {
+    throw damaged(error.what());
+  }
+  throw Error("{} has format {}, and this envship reads format {}", origin, format, manifest_format)
+      .hint("upgrade envship");
+}
+
+Manifest read_manifest(const fs::path& file, Detail detail) {
+  const Fd text(file);
+  return parse_manifest(text.read(0, std::min(text.size(), largest_manifest + 1)), text.path(), detail);
+}
+
+std::string encode(const Seal& seal) {
+  std::string bytes =
+      std::format("{}{}{}{}", std::to_underlying(seal.layers), seal.folder, '\0', serialize(seal.manifest));
+  Footer footer{bytes.size(), seal_magic};
+  return bytes.append(std::string_view(footer.bytes()));
+}
+
+std::optional<Seal> read_seal(const Fd& launcher, Detail detail) {
+  const std::uint64_t size = launcher.size();
+  Footer footer;
+  if (size < sizeof footer) return std::nullopt;
+  launcher.read(size - sizeof footer, footer.bytes());
+  if (footer.magic != seal_magic) return std::nullopt;
+  // A wrong size fails the manifest's own check.
+  const std::uint64_t length = std::min({footer.size, size - sizeof footer, largest_manifest});
+  const std::uint64_t offset = size - sizeof footer - length;
+  const auto [head, manifest] = cut(launcher.read(offset, length), std::string_view("\0", 1));
+  Seal seal{.manifest = parse_manifest(manifest, "in " + launcher.path(), detail), .offset = offset};
+  if (head.empty() || head[0] < '0' || head[0] > '2')
+    throw Error("{} is damaged", launcher.path()).hint("copy it again");
+  seal.layers = static_cast<Seal::Layers>(head[0] - '0');
+  seal.folder = head.substr(1);
+  return seal;
+}
+
+LayerPlace find_layer(const fs::path& launcher, const Seal& seal, const LayerRef& layer) {
+  if (seal.layers == Seal::Layers::embedded) {
+    if (seal.manifest.packed_size() > seal.offset) throw Error("{} is cut short", launcher).hint("copy it again");
+    std::uint64_t offset = seal.offset - seal.manifest.packed_size();
+    for (const LayerRef& other : seal.manifest.all_layers()) {
+      if (other.sha256 == layer.sha256) break;
+      offset += other.size;
+    }
+    return {.file = launcher, .offset = offset, .whole_file = false};
+  }
+  const fs::path here = full_path(launcher).parent_path();
+  // The parent is for a launcher that came inside an archive, which Spark unpacks into a folder of its own.
+  for (const fs::path& folder : {here / "layers", here, here.parent_path(), fs::path(seal.folder),
+                                 fs::weakly_canonical(launcher).parent_path() / "layers"}) {
+    std::error_code unreadable;
+    if (fs::is_regular_file(folder / layer.file_name(), unreadable)) return {.file = folder / layer.file_name()};
+  }
+  throw Error("the layer {} is not in {}", layer.file_name(), seal.folder.empty() ? here.native() : seal.folder)
+      .hint("ship every layer with the launcher; a store that is a folder must be mounted on every node");
+}
+
+}  // namespace envship::bundle
