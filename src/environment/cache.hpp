@@ -1,0 +1,46 @@
+// The build cache: small JSON memos by key, some of which own an item, a file or folder that was costly to make.
+// Everything in it can be made again, so a memo that is missing, torn or outlived by its item is simply a miss.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+
+#include "base/file.hpp"
+#include "base/json.hpp"
+
+namespace envship::cache {
+
+[[nodiscard]] const fs::path& root();
+/// This process's temporary folder, on the cache's disk. While it exists, pruning spares what the process uses.
+[[nodiscard]] const TempFolder& scratch();
+[[nodiscard]] fs::path item(std::string_view name);
+
+[[nodiscard]] std::optional<Json> recall(const std::string& key);
+void remember(const std::string& key, const Json& value, std::string_view item_name = "");
+void forget(const std::string& key);
+/// The memo for `key`, which `compute` supplies on a miss.
+[[nodiscard]] Json memo(const std::string& key, const std::function<Json()>& compute);
+
+/// Moves a finished file or folder from the scratch folder into the cache.
+fs::path keep(const fs::path& made, std::string_view name);
+/// The item for `key`. On a miss `make` writes it at the path that it is given.
+[[nodiscard]] fs::path item_for(const std::string& key, std::string_view name,
+                                const std::function<void(const fs::path&)>& make);
+/// The same, for a folder that embeds its own path and so is made where it stays, by one process at a time.
+[[nodiscard]] fs::path folder_for(const std::string& key, std::string_view stem,
+                                  const std::function<void(const fs::path&)>& make);
+
+/// Makes a memo outlast pruning by age. For resolutions, since losing one would change versions.
+[[nodiscard]] std::string lasting(const std::string& key);
+
+struct Usage {
+  std::uint64_t items = 0;
+  std::uint64_t bytes = 0;
+};
+
+[[nodiscard]] Usage usage();
+/// Removes what has been unused for `age`, or everything, and returns how much that was.
+Usage prune(std::optional<std::chrono::seconds> age, bool dry_run);
+
+}  // namespace envship::cache

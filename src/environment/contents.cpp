@@ -1,0 +1,221 @@
+#include "environment/contents.hpp"
+
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+#include "bundle/chunks.hpp"
+#include "environment/bytecode.hpp"
+#include "environment/elf.hpp"
+#include "environment/portable.hpp"
+
+namespace envship {
+namespace {
+
+using bundle::chunk_buffer;
+using bundle::chunk_size;
+using bundle::Plain;
+using bundle::Relocation;
+
+struct Examined {
+  std::optional<Item> item;
+  std::optional<Item> bytecode;
+  Version glibc;
+};
+
+bool wants_bytecode(const Item& item) {
+  // Tests are a fifth of the compiling, and no job imports them.
+  const bundle::Entry& entry = item.entry;
+  return entry.has_content() && entry.path.ends_with(".py") && entry.relocation == Relocation::none &&
+         !is_in_tests(entry.path) && !entry.path.starts_with("bin/");
+}
+
+/// Reads each file of one package once, for its hash, its embedded prefixes and the bytecode that came with it.
+class Examiner {
+ public:
+  Examiner(const Package& package, const Environment& environment, std::span<const File> all_files)
+      : prefixes_(package.prefixes), environment_(environment), all_files_(all_files) {}
+
+  Examined operator()(const File* file) const {
+    if (!file->problem.empty()) {
+      throw Error("cannot pack {}: {}", file->source, file->problem)
+          .hint("remove it, or leave it out with --exclude {}", shell_quote(file->path));
+    }
+    Examined result{.item = Item{.entry = {.path = file->path, .kind = file->kind}}};
+    Item& item = *result.item;
+    if (file->kind == Kind::link) item.entry.target = file->content();
+    if (!item.entry.has_content()) return result;
+    if (file->text) {
+      item.set_text(*file->text);
+      if (!make_text_portable(item, *file->text, file->embeds, prefixes_)) result.item.reset();
+      return result;
+    }
+
+    const Fd source(file->source);
+    const struct stat status = source.status();
+    item.entry.size = status.st_size;
+    item.source = file->source;
+    item.source_time = modification_time(status);
+    if (is_essential_binary(file->path)) result.glibc = glibc_needed_by(source);
+    if (item.entry.size > chunk_size) {
+      examine_large(*file, source, item);
+    } else {
+      examine_small(*file, source, result);
+    }
+    return result;
+  }
+
+ private:
+  [[nodiscard]] Version glibc_needed_by(const Fd& source) const {
+    try {
+      const auto elf = read_elf(source);
+      return elf && elf->arch == environment_.arch ? elf->glibc : Version();
+    } catch (const Error&) {
+      return {};  // `check` reports a malformed binary.
+    }
+  }
+
+  void examine_small(const File& file, const Fd& source, Examined& result) const {
+    Item& item = *result.item;  // NOLINT(bugprone-unchecked-optional-access)
+    const auto buffer = chunk_buffer<Plain>().first(item.entry.size);
+    source.read(0, buffer);
+    const std::string_view content(buffer);
+    item.hash = fast_hash(content);
+    if (content.contains('\0')) {
+      if (file.embeds == Embeds::padded_text) make_binary_portable(item, source, prefix_offsets(content, 0), prefixes_);
+    } else if (!make_text_portable(item, content, file.embeds, prefixes_)) {
+      result.item.reset();
+    } else if (wants_bytecode(item) && !item.source.empty()) {
+      const std::string path = bytecode_path(file.path, environment_.python);
+      const auto bytecode = std::ranges::lower_bound(all_files_, path, {}, &File::path);
+      if (bytecode != all_files_.end() && bytecode->path == path) {
+        result.bytecode = reuse_bytecode(*bytecode, file, content, environment_.python);
+      }
+    }
+  }
+
+  void examine_large(const File& file, const Fd& source, Item& item) const {
+    struct Part {
+      std::string hash;
+      std::vector<std::uint64_t> offsets;
+      bool binary = false;
+    };
+    // Small enough to stay in the processor's cache between the read and the hash.
+    constexpr std::uint64_t part_size = 256 << 10;
+    constexpr std::uint64_t largest_text = 16 << 20;
+    const std::uint64_t overlap = file.embeds == Embeds::nothing ? 0 : PATH_MAX;
+    const auto parts =
+        parallel_map(std::views::iota(0UZ, (item.entry.size + part_size - 1) / part_size), [&](std::size_t i) {
+          const std::uint64_t offset = i * part_size;
+          const auto buffer = chunk_buffer<Plain>().first(std::min(part_size + overlap, item.entry.size - offset));
+          source.read(offset, buffer);
+          const std::string_view content(buffer);
+          Part part{.hash = fast_hash(content.substr(0, part_size))};
+          if (overlap == 0) return part;
+          part.binary = content.contains('\0');
+          part.offsets = prefix_offsets(content, offset);
+          std::erase_if(part.offsets, [&](std::uint64_t found) { return found >= offset + part_size; });
+          return part;
+        });
+    std::vector<std::uint64_t> offsets;
+    for (const Part& part : parts) {
+      item.hash = fast_hash(item.hash + part.hash);
+      offsets.append_range(part.offsets);
+    }
+    if (offsets.empty()) return;
+    if (std::ranges::any_of(parts, &Part::binary)) {
+      if (file.embeds == Embeds::padded_text) make_binary_portable(item, source, offsets, prefixes_);
+    } else if (item.entry.size <= largest_text) {
+      std::ignore = make_text_portable(item, item.content(), file.embeds, prefixes_);
+    }
+  }
+
+  [[nodiscard]] std::vector<std::uint64_t> prefix_offsets(std::string_view content, std::uint64_t base) const {
+    std::vector<std::uint64_t> offsets;
+    for (const Occurrence& found : find_prefixes(content, prefixes_)) offsets.push_back(base + found.offset);
+    return offsets;
+  }
+
+  const Strings& prefixes_;
+  const Environment& environment_;
+  std::span<const File> all_files_;
+};
+
+std::vector<const File*> select(std::span<const File> files, const Interpreter& python, const Selection& selection,
+                                Summary& summary) {
+  std::vector<const File*> selected;
+  for (const File& file : files) {
+    if (file.path.contains("__pycache__/") || file.path.ends_with("__pycache__")) continue;
+    const auto verdict = selection.judge(file.path, python);
+    if (verdict == Selection::Verdict::keep) selected.push_back(&file);
+    if (verdict == Selection::Verdict::slim) {
+      summary.slimmed_size += file.size;
+      summary.slimmed_modules += file.path.ends_with(".py") ? 1 : 0;
+    }
+  }
+  return selected;
+}
+
+void add_bytecode(std::vector<Examined>& examined, const Interpreter& python, const Selection& selection,
+                  std::vector<Item>& items) {
+  std::vector<const Item*> uncompiled;
+  for (Examined& file : examined) {
+    if (!file.item || !wants_bytecode(*file.item)) continue;
+    const bool filtered = !selection.filters.empty() && selection.judge(bytecode_path(file.item->entry.path, python),
+                                                                        python) != Selection::Verdict::keep;
+    if (filtered) continue;
+    if (file.bytecode) {
+      items.push_back(*std::move(file.bytecode));
+    } else {
+      uncompiled.push_back(&*file.item);
+    }
+  }
+  items.append_range(compile_modules(uncompiled, python));
+  if (selection.for_bundle) std::ranges::for_each(items, skip_source_check);
+}
+
+}  // namespace
+
+Summary& Summary::operator+=(const Summary& other) {
+  size += other.size;
+  files += other.files;
+  slimmed_size += other.slimmed_size;
+  slimmed_modules += other.slimmed_modules;
+  glibc = std::max(glibc, other.glibc);
+  return *this;
+}
+
+std::string Contents::key() const {
+  Key key;
+  for (const Item& item : items) {
+    const bundle::Entry& entry = item.entry;
+    key.add(entry.path).add(std::to_underlying(entry.kind)).add(std::to_underlying(entry.relocation));
+    key.add(entry.size).add(entry.target).add(item.hash);
+    for (const Item::Patch& patch : item.patches) key.add(patch.offset).add(patch.bytes);
+  }
+  return key.hex();
+}
+
+Contents prepare(const Package& package, const Environment& environment, const Selection& selection) {
+  Contents contents;
+  std::vector<Examined> examined;
+  {
+    const std::vector<File> files = package.files();
+    const auto selected = select(files, environment.python, selection, contents.summary);
+    examined = parallel_map(selected, Examiner(package, environment, files));
+  }
+  add_bytecode(examined, environment.python, selection, contents.items);
+  contents.items.reserve(contents.items.size() + examined.size());
+  for (Examined& file : examined) {
+    if (file.item) contents.items.push_back(*std::move(file.item));
+    contents.summary.glibc = std::max(contents.summary.glibc, file.glibc);
+  }
+  for (Item& item : contents.items) {
+    if (!selection.prefix.empty()) relocate(item, selection.prefix);
+    if (selection.modules_only) item.entry.path.erase(0, environment.python.site_packages().size() + 1);
+    contents.summary.size += item.entry.size;
+  }
+  contents.summary.files = contents.items.size();
+  std::ranges::sort(contents.items, {}, [](const Item& item) -> const std::string& { return item.entry.path; });
+  return contents;
+}
+
+}  // namespace envship

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <map>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace envship::source {
+
+/// What `conda activate` would set, with the placeholder for the prefix. The scripts run here, once, because a
+/// node may have no shell.
+[[nodiscard]] std::map<std::string, std::string> activation_variables(const fs::path& prefix, const Strings& spellings);
+
+}  // namespace envship::source

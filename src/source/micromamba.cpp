@@ -1,0 +1,77 @@
+#include "source/micromamba.hpp"
+
+#include "base/hash.hpp"
+#include "base/report.hpp"
+#include "environment/cache.hpp"
+#include "environment/helpers.hpp"
+#include "source/indexes.hpp"
+
+namespace envship::source {
+namespace {
+
+Command create_command(const CondaRequest& request, const fs::path& prefix) {
+  // Specs and channels may hold tokens, so they go through a private file.
+  const fs::path list = cache::scratch().fresh(request.is_explicit ? ".txt" : ".yml");
+  const Json document{{"channels", request.channels}, {"dependencies", request.specs}};
+  write_file(list, request.is_explicit ? "@EXPLICIT\n" + join(request.specs, "\n") + "\n" : to_text(document), 0600);
+  Command command{
+      .arguments = {helper("bin/micromamba"), "create", "--yes", "--quiet", "--no-pyc", "--prefix", prefix, "--file",
+                    list, "--platform", request.target.arch == "x86_64" ? "linux-64" : "linux-aarch64"},
+      .variables = {{"CONDA_OVERRIDE_GLIBC", request.target.glibc.str()},
+                    {"CONDA_OVERRIDE_ARCHSPEC", request.target.arch},
+                    {"MAMBA_REGISTER_ENVS", "false"},
+                    {"MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false"},
+                    {"PYTHONHOME", std::nullopt}}};
+  if (!variable("MAMBA_ROOT_PREFIX")) command.variables["MAMBA_ROOT_PREFIX"] = cache::root() / "conda";
+  // The builder's GPU says nothing about the nodes.
+  if (!variable("CONDA_OVERRIDE_CUDA")) command.variables["CONDA_OVERRIDE_CUDA"] = "";
+  const Indexes pip = Indexes::from_pip_settings();
+  const std::string certificate = pip.certificate.empty() ? variable("SSL_CERT_FILE").value_or("") : pip.certificate;
+  if (!certificate.empty() && !variable("CONDA_SSL_VERIFY") && !variable("MAMBA_SSL_VERIFY") &&
+      !variable("REQUESTS_CA_BUNDLE")) {
+    command.variables["REQUESTS_CA_BUNDLE"] = certificate;
+  }
+  if (!pip.proxy.empty()) command.variables.insert({{"https_proxy", pip.proxy}, {"http_proxy", pip.proxy}});
+  return command;
+}
+
+Error explain(const Outcome& outcome) {
+  Strings said = lines(outcome.err + outcome.out);
+  std::erase_if(said, [](const std::string& line) {
+    return starts_with_any(line, {"warning", "critical libmamba Could not solve"});
+  });
+  const std::string cause(
+      trim(replace_all(replace_all(join(said, "\n"), "error    libmamba ", ""), "critical libmamba ", "")));
+  if (contains_any(cause, {"response: 401", "response: 403", "[401]", "[403]"})) {
+    return Error("authentication with the conda channel failed\n{}", cause)
+        .hint("check the token or password in .condarc");
+  }
+  Error error("cannot create the conda environment\n{}", cause);
+  if (cause.contains("No space left")) return std::move(error).hint("free some space, or move ENVSHIP_CACHE_DIR");
+  if (cause.contains("Could not solve")) return std::move(error).hint("check the names, and loosen the versions above");
+  return std::move(error).hint("check the network and the disk; .condarc can name a mirror of conda-forge");
+}
+
+}  // namespace
+
+fs::path create_conda_prefix(const CondaRequest& request) {
+  const std::string key =
+      key_of("conda prefix", request.specs, without_credentials(join(request.channels, " ")), request.target.str());
+  if (request.upgrade) cache::forget(key);
+  return cache::folder_for(key, "conda", [&](const fs::path& prefix) {
+    const bool brief = !request.is_explicit && request.specs.size() <= 3;
+    const report::Progress progress("Installing " +
+                                    (brief ? request.specs.at(0) : count_of(request.specs.size(), "conda package")));
+    if (const Outcome outcome = run(create_command(request, prefix)); outcome.status != 0) throw explain(outcome);
+  });
+}
+
+Strings interpreter_specs(const std::string& python) { return {"python=" + python, "libstdcxx-ng"}; }
+
+fs::path host_interpreter(const Version& python) {
+  const CondaRequest request{.specs = interpreter_specs(python.series().str()),
+                             .target = {.arch = host_arch(), .glibc = {2, 17}}};
+  return create_conda_prefix(request) / ("bin/python" + python.series().str());
+}
+
+}  // namespace envship::source

@@ -1,0 +1,26 @@
+// Every call of micromamba.
+#pragma once
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "environment/target.hpp"
+
+namespace envship::source {
+
+struct CondaRequest {
+  Strings specs;  ///< Or, for an explicit list, the packages' addresses.
+  Strings channels{"conda-forge"};
+  bool is_explicit = false;
+  Target target;
+  bool upgrade = false;
+};
+
+/// A prefix in the cache that holds the packages. It is made once, and never changes.
+[[nodiscard]] fs::path create_conda_prefix(const CondaRequest& request);
+
+/// The packages that make a bare interpreter, with the C++ runtime that wheels expect of a node.
+[[nodiscard]] Strings interpreter_specs(const std::string& python);
+/// An interpreter of this series that runs on this machine.
+[[nodiscard]] fs::path host_interpreter(const Version& python);
+
+}  // namespace envship::source

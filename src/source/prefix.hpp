@@ -1,0 +1,14 @@
+#pragma once
+
+#include "environment/environment.hpp"
+
+namespace envship::source {
+
+/// A conda environment, a venv, or a tree that envship packed. It is scanned, and read only if anything changed.
+[[nodiscard]] Environment read_prefix(const fs::path& root);
+/// A conda prefix in the cache. It never changes, so it is not even scanned.
+[[nodiscard]] Environment read_cached_prefix(const fs::path& root);
+/// A Python installation that is not an environment, with or without what is in its site-packages.
+[[nodiscard]] Environment read_interpreter(const fs::path& python, bool with_its_packages);
+
+}  // namespace envship::source

@@ -1,0 +1,53 @@
+#include "source/python_choice.hpp"
+
+#include "environment/documents.hpp"
+
+namespace envship::source {
+namespace {
+
+/// A series stands for its late releases, which is what conda-forge installs.
+bool allows(const std::string& requires_python, const Version& python) {
+  const bool exact = python.str() != python.series().str();
+  return python.satisfies(requires_python) || (!exact && Version(python.str() + ".99").satisfies(requires_python));
+}
+
+}  // namespace
+
+std::optional<std::string> requested_version(const Request& request) {
+  if (request.python.empty() || request.python.contains('/')) return std::nullopt;
+  const std::string text = replace_all(lower(request.python), "python", "");
+  if (Version(text).str() != text || Version(text)[0] != 3 || Version(text) < Version(3, 7)) {
+    throw Error("there is no Python `{}` that envship can ship", request.python)
+        .hint("give a version from 3.7 on, such as --python 3.12, or the path of an interpreter");
+  }
+  return text;
+}
+
+std::string choose_python(const Request& request, const std::string& requires_python, const fs::path& folder) {
+  if (const auto version = requested_version(request)) {
+    if (allows(requires_python, Version(*version))) return *version;
+    throw Error("Python {} is not what the project requires ({})", *version, requires_python)
+        .hint("leave out --python");
+  }
+  if (fs::is_regular_file(folder / ".python-version")) {
+    const Version pinned = Version(trim(read_text(folder / ".python-version"))).series();
+    if (pinned >= Version(3, 7) && allows(requires_python, pinned)) return pinned.str();
+  }
+  const ClusterNeeds& cluster = request.cluster;
+  std::vector<Version> candidates;
+  for (int minor = 7; minor <= 20; ++minor) {
+    if (allows(requires_python, {3, minor})) candidates.emplace_back(3, minor);
+  }
+  if (const Version exact(replace_all(requires_python, "==", "")); candidates.empty() && exact >= Version(3, 7))
+    return exact.str();
+  if (candidates.empty())
+    throw Error("no Python from 3.7 on satisfies `{}`", requires_python).hint("correct requires-python");
+  return std::ranges::min(candidates, {},
+                          [&](const Version& version) {
+                            return std::pair(version < cluster.oldest_python || version > cluster.newest_python,
+                                             std::abs(version[1] - cluster.preferred_python[1]));
+                          })
+      .str();
+}
+
+}  // namespace envship::source

@@ -1,0 +1,18 @@
+// Folders that people work in. They hold secrets, checkouts and build products beside the code.
+#pragma once
+
+#include "environment/environment.hpp"
+
+namespace envship::source {
+
+/// Everything but hidden files, caches and virtual environments. A whole project also loses its build products.
+[[nodiscard]] std::vector<Found> walk_user_code(const fs::path& folder, bool is_project = false);
+
+/// Adds a file or a folder at `path`, following links. `visited` gets every folder that was read.
+void add_user_code(std::vector<File>& files, const fs::path& source, const std::string& path, Strings& visited,
+                   int depth = 0);
+
+/// What a folder on sys.path offers to `import`: its modules, and the folders that hold some.
+[[nodiscard]] std::vector<fs::path> importables_in(const fs::path& folder);
+
+}  // namespace envship::source
