@@ -1,0 +1,23 @@
+#pragma once
+
+#include "image/repository.hpp"
+#include "output/encoded.hpp"
+
+namespace envship::image {
+
+inline constexpr std::string_view job_folder = "/app/mount";
+
+struct ImageLayer {
+  Blob blob;
+  std::string diff_id;  ///< The digest of the tar inside.
+  fs::path file;
+  std::string contents;  ///< For the image's history.
+};
+
+/// The environment at the placeholder's own path, in the same stable groups as a bundle's layers.
+[[nodiscard]] std::vector<ImageLayer> environment_layers(const Environment& environment, Selection selection,
+                                                         output::Statistics& statistics);
+/// One package's files under `folder`, which is an absolute path.
+[[nodiscard]] ImageLayer package_layer(const Package& package, std::string_view folder, const Environment& environment);
+
+}  // namespace envship::image

@@ -1,0 +1,194 @@
+#include "output/artifact.hpp"
+
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+#include "base/report.hpp"
+#include "output/bundles.hpp"
+#include "output/py_files.hpp"
+#include "output/support.hpp"
+#include "output/tar.hpp"
+#include "output/tar_gz.hpp"
+#include "output/writers.hpp"
+#include "output/zip.hpp"
+
+namespace envship::output {
+namespace {
+
+using enum Format;
+
+const std::map<std::string, Format, std::less<>> formats{
+    {"bundle", layered},    {"exe", exe},         {"py-files", py_files}, {"tar.gz", tar_gz},   {"tgz", tar_gz},
+    {"tar", tar},           {"tar.zst", tar_zst}, {"tzst", tar_zst},      {"tar.bz2", tar_bz2}, {"tbz2", tar_bz2},
+    {"tar.xz", tar_xz},     {"txz", tar_xz},      {"zip", zip},           {"parcel", parcel},   {"squashfs", squashfs},
+    {"no-archive", folder}, {"directory", folder}};
+
+Package parcel_metadata(const Parcel& about, const Environment& environment) {
+  Json packages = Json::array();
+  for (const Package& package : environment.packages)
+    packages.push_back({{"name", package.info.name}, {"version", package.info.version}});
+  const Json description{
+      {"schema_version", 1},
+      {"name", about.name},
+      {"version", about.version},
+      {"extraVersionInfo",
+       {{"baseVersion", about.version}, {"fullVersion", about.version + "-" + about.distro}, {"patchCount", "p0"}}},
+      {"setActiveSymlink", true},
+      {"provides", {"spark-plugin"}},
+      {"scripts", {{"defines", "conda_env.sh"}}},
+      {"components", {{{"name", about.name}, {"version", about.version}, {"pkg_version", about.version}}}},
+      {"packages", packages},
+      {"users", Json::object()},
+      {"groups", Json::array()}};
+  constexpr std::string_view defines =
+      "#!/bin/sh\nexport CDH_PYTHON=\"${CDH_PYTHON:-$PARCELS_ROOT/$PARCEL_DIRNAME/bin/python}\"\n"
+      "export PYSPARK_PYTHON=\"${PYSPARK_PYTHON:-$CDH_PYTHON}\"\n";
+  return Package::of({.name = "parcel-metadata", .origin = "files"},
+                     {File::with_text("meta/parcel.json", to_text(description, 2)),
+                      File::with_text("meta/conda_env.sh", std::string(defines), Kind::executable)});
+}
+
+class ArchiveWriter {
+ public:
+  ArchiveWriter(const Environment& environment, const ArtifactSettings& settings, const fs::path& path)
+      : environment_(environment),
+        settings_(settings),
+        path_(path),
+        root_(settings.root.empty() ? "" : settings.root + "/") {}
+
+  Statistics write() {
+    if (settings_.format == tar_gz || settings_.format == parcel) {
+      write_from_runs();
+    } else {
+      write_from_items();
+    }
+    return statistics_;
+  }
+
+ private:
+  void count(const Package& package, const Summary& summary, const Json& embedded, bool reused) {
+    statistics_.add(package, summary, reused);
+    summaries_.push_back(summary);
+    embedded_.insert(embedded_.end(), embedded.begin(), embedded.end());
+  }
+
+  [[nodiscard]] std::vector<Item> support() const {
+    const bool movable = settings_.selection.prefix == movable_prefix();
+    return support_items(describe(environment_, summaries_),
+                         movable ? std::optional<Json>(std::in_place, embedded_) : std::nullopt);
+  }
+
+  void write_from_runs() {
+    const GzipSettings gzip{root_, settings_.level};
+    auto runs = encode_packages(environment_.packages, environment_, settings_.selection, as_deflate_run(gzip));
+    for (const auto& [package, run] : std::views::zip(environment_.packages, runs))
+      count(package, run.summary, run.facts.at("embedded"), run.reused);
+    runs.push_back(deflate_items(support(), gzip));
+    join_runs(runs, Fd::create(path_));
+  }
+
+  /// Sorted, with the later of two packages' files, and with every folder.
+  std::vector<Item> all_items() {
+    auto contents = parallel_map(environment_.packages, [&](const Package& package) {
+      return prepare(package, environment_, settings_.selection);
+    });
+    std::vector<Item> items;
+    for (auto [package, one] : std::views::zip(environment_.packages, contents)) {
+      if (one.summary.files > 0) count(package, one.summary, embedded_prefixes(one.items), false);
+      if (one.summary.files == 0) summaries_.emplace_back();
+      items.append_range(std::exchange(one.items, {}) | std::views::as_rvalue);
+    }
+    if (settings_.format != py_files) items.append_range(support());
+    std::set<std::string> folders;
+    for (const Item& item : items) add_folders(folders, bundle::parent_of(item.entry.path));
+    if (settings_.format != py_files) items.append_range(folder_items(folders));
+    const auto path_of = [](const Item& item) -> const std::string& { return item.entry.path; };
+    std::ranges::reverse(items);
+    std::ranges::stable_sort(items, {}, path_of);
+    items.erase(std::ranges::unique(items, {}, path_of).begin(), items.end());
+    return items;
+  }
+
+  void write_from_items() {
+    const report::Progress progress("Packing " + count_of(environment_.packages.size(), "package"));
+    const std::vector<Item> items = all_items();
+    const auto level = settings_.level;
+    try {
+      switch (settings_.format) {
+        case folder: return write_folder(items, path_ / root_);
+        case squashfs: return write_squashfs(items, root_, level, path_);
+        case tar_zst: return write_tar(items, root_, "zstd", level, Fd::create(path_));
+        case tar_bz2: return write_tar(items, root_, "bzip2", level, Fd::create(path_));
+        case tar_xz: return write_tar(items, root_, "xz", level, Fd::create(path_));
+        case zip:
+          return write_zip(settings_.zip_links ? items : without_links(items), {root_, level, settings_.zip64},
+                           Fd::create(path_));
+        // Python before 3.13 cannot import from a ZIP64 archive.
+        case py_files:
+          return write_zip(self_extracting(without_links(items), environment_), {"", level, false}, Fd::create(path_));
+        default: return write_tar(items, root_, "", level, Fd::create(path_));
+      }
+    } catch (const NeedsZip64& error) {
+      throw Error("{}", error.what())
+          .hint("{}", settings_.format == zip ? "leave out --no-zip-64" : "try --slim, or another format");
+    }
+  }
+
+  const Environment& environment_;
+  const ArtifactSettings& settings_;
+  const fs::path& path_;
+  std::string root_;
+  Statistics statistics_;
+  std::vector<Summary> summaries_;
+  Json embedded_ = Json::array();
+};
+
+}  // namespace
+
+Strings format_names() { return formats | std::views::keys | std::ranges::to<Strings>(); }
+
+Format format_named(std::string_view name) {
+  if (const auto found = formats.find(lower(name)); found != formats.end()) return found->second;
+  throw Error("unknown format `{}`; did you mean `{}`?", name, closest(name, format_names()))
+      .hint("the formats are {}", join(format_names(), ", "));
+}
+
+std::optional<Format> format_of(const fs::path& file) {
+  for (const auto& [name, format] : formats) {
+    if (lower(file.native()).ends_with("." + name)) return format;
+  }
+  return std::nullopt;
+}
+
+Package placed_in(const Package& code, const std::string& folder) {
+  std::vector<File> files = code.files();
+  for (File& file : files) file.path.insert(0, folder + "/");
+  return Package::of(code.info, std::move(files));
+}
+
+Statistics write_artifact(Environment environment, const std::optional<Package>& job, ArtifactSettings settings,
+                          const fs::path& path) {
+  if (settings.format == layered || settings.format == exe) {
+    Statistics statistics;
+    LocalBundle local = build_bundle(environment, settings.selection, statistics);
+    if (job) set_job(local, *job, environment.python);
+    settings.format == exe ? write_executable(local, path) : write_bundle_folder(local, path);
+    return statistics;
+  }
+  if (settings.format == py_files) {
+    settings.selection.modules_only = true;
+    if (job) environment.packages.push_back(placed_in(*job, environment.python.site_packages()));
+  } else if (job) {
+    environment.packages.push_back(placed_in(*job, "job"));
+    environment.variables["PYTHONPATH"] = environment.variables["ENVSHIP_MOUNT"] =
+        std::string(bundle::placeholder) + "/job";
+  }
+  if (settings.format == parcel) {
+    settings.root = settings.parcel.name + "-" + settings.parcel.version;
+    settings.selection.prefix = fs::path(settings.parcel.root) / settings.root;
+    environment.packages.push_back(parcel_metadata(settings.parcel, environment));
+  }
+  if (settings.selection.prefix.empty()) settings.selection.prefix = movable_prefix();
+  return ArchiveWriter(environment, settings, path).write();
+}
+
+}  // namespace envship::output

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "output/encoded.hpp"
+
+namespace envship::output {
+
+enum class Format : std::uint8_t {
+  layered,
+  exe,
+  tar_gz,
+  tar,
+  tar_zst,
+  tar_bz2,
+  tar_xz,
+  zip,
+  folder,
+  squashfs,
+  parcel,
+  py_files
+};
+
+[[nodiscard]] Strings format_names();
+[[nodiscard]] Format format_named(std::string_view name);
+/// By the file's suffix. Nothing where it has none that says.
+[[nodiscard]] std::optional<Format> format_of(const fs::path& file);
+
+struct Parcel {
+  std::string root = "/opt/cloudera/parcels";
+  std::string name;
+  std::string version;
+  std::string distro = "el7";
+};
+
+struct ArtifactSettings {
+  Format format = Format::tar_gz;
+  Selection selection;  ///< With a prefix only if the user has fixed one.
+  std::string root;     ///< The top folder in an archive.
+  std::optional<int> level;
+  bool zip_links = false;
+  bool zip64 = true;
+  Parcel parcel;
+};
+
+/// Writes a file or folder at `path`, which does not exist yet.
+Statistics write_artifact(Environment environment, const std::optional<Package>& job, ArtifactSettings settings,
+                          const fs::path& path);
+
+/// Makes the job's code a package in `folder`.
+[[nodiscard]] Package placed_in(const Package& code, const std::string& folder);
+
+}  // namespace envship::output
