@@ -1,0 +1,60 @@
+#include "check/check.hpp"
+
+#include "base/hash.hpp"
+#include "base/report.hpp"
+#include "environment/cache.hpp"
+#include "spark/support.hpp"
+
+namespace envship::check {
+namespace {
+
+std::string environment_key(const Subject& subject) {
+  Key key;
+  for (const Package& package : subject.environment.packages) key.add(package.fingerprint);
+  for (const auto& path : subject.python_path) key.add(path).add(stamp_of(path));
+  return key.add(subject.selection.key()).add(to_text(subject.environment.variables)).hex();
+}
+
+}  // namespace
+
+Findings check_spark(const Subject& subject) {
+  const spark::Support support = spark::support_for(subject.spark);
+  const std::string spark = "Spark " + subject.spark.series().str();
+  const Version python = subject.environment.python.version.series();
+  Findings findings;
+  if (python < support.oldest_python || python > support.newest_python) {
+    const bool fails =
+        python < support.oldest_python || (!support.failing_python.empty() && python >= support.failing_python);
+    findings.push_back({fails ? Severity::error : Severity::warning, "python",
+                        std::format("is {}, and {} supports {} to {}", python.str(), spark, support.oldest_python.str(),
+                                    support.newest_python.str()),
+                        "use Python " + support.preferred_python.str()});
+  }
+  if (subject.job == nullptr || !subject.job->scan.uses_arrow) return findings;
+  const auto installed = subject.environment.distributions();
+  for (const auto& [name, range] : support.works) {
+    if (!installed.contains(name) || Version(installed.at(name)).satisfies(range)) continue;
+    findings.push_back(
+        {Severity::error, name,
+         std::format("is {}, and the job's pandas or Arrow calls need {} on {}", installed.at(name), range, spark),
+         std::format("leave {} unpinned, or pass --with {}", name, shell_quote(name + range))});
+  }
+  return findings;
+}
+
+Findings check_all(const Subject& subject, const std::function<fs::path()>& launcher) {
+  const std::string key = environment_key(subject);
+  Findings findings = report::timed("static checks", [&] {
+    return cache::memo(key_of("binaries", key, subject.target.str(), subject.target.chosen),
+                       [&] { return check_binaries(subject); });
+  });
+  findings.append_range(check_spark(subject));
+  findings.append_range(check_syntax(subject));
+  const bool runs_here =
+      subject.environment.arch == host_arch() && !std::ranges::contains(findings, Severity::error, &Finding::severity);
+  findings.append_range(runs_here ? check_by_running(subject, key, launcher) : check_imports_by_name(subject));
+  std::ranges::stable_sort(findings, {}, &Finding::severity);
+  return findings;
+}
+
+}  // namespace envship::check

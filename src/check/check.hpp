@@ -1,0 +1,41 @@
+#pragma once
+
+#include "check/finding.hpp"
+#include "environment/selection.hpp"
+#include "environment/target.hpp"
+#include "source/job.hpp"
+
+namespace envship::check {
+
+struct Subject {
+  const Environment& environment;
+  const source::Job* job = nullptr;
+  Target target;
+  Selection selection;
+  Version spark;
+  Strings python_path;           ///< Spark's own modules, and the user's local --py-files.
+  bool has_unseen_code = false;  ///< Remote --py-files, archives or jars may provide modules too.
+};
+
+/// Reads the ELF files: their processor, their glibc and libstdc++ versions, and their libraries.
+[[nodiscard]] Findings check_binaries(const Subject& subject);
+/// Python and library versions that this Spark cannot work with.
+[[nodiscard]] Findings check_spark(const Subject& subject);
+[[nodiscard]] Findings check_syntax(const Subject& subject);
+/// From file names alone, for an environment that cannot run on this machine.
+[[nodiscard]] Findings check_imports_by_name(const Subject& subject);
+/// Starts the environment with an empty home, and imports what the job imports.
+[[nodiscard]] Findings check_by_running(const Subject& subject, const std::string& environment_key,
+                                        const std::function<fs::path()>& launcher);
+
+/// All of them, worst first, remembered by content. `launcher` is called only if the environment has to be started.
+[[nodiscard]] Findings check_all(const Subject& subject, const std::function<fs::path()>& launcher);
+
+/// The finding for an import that nothing provides, with the package that would.
+[[nodiscard]] Finding missing_module(const Subject& subject, const source::Import& import, const std::string& module);
+[[nodiscard]] std::string package_for_module(const std::string& module);
+
+/// The cause and the fix, where a failed job's output shows a known fault.
+[[nodiscard]] std::optional<Finding> diagnose(std::string_view output);
+
+}  // namespace envship::check

@@ -1,0 +1,52 @@
+#include "check/inventory.hpp"
+
+#include <set>
+
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+#include "environment/cache.hpp"
+
+namespace envship::check {
+namespace {
+
+std::string top_level_module(std::string_view path, const Interpreter& python) {
+  if (!path.starts_with(python.library) || !ends_with_any(path, {".py", ".so", ".pyc"})) return "";
+  for (const std::string& root :
+       {python.site_packages() + "/", python.library + "/lib-dynload/", python.library + "/"}) {
+    if (path.starts_with(root))
+      return std::string(path.substr(root.size(), path.find_first_of("/.", root.size()) - root.size()));
+  }
+  return "";
+}
+
+Inventory take_inventory(const Package& package, const Subject& subject) {
+  Inventory inventory;
+  std::set<std::string> modules;
+  for (const File& file : package.files()) {
+    if (subject.selection.judge(file.path, subject.environment.python) != Selection::Verdict::keep) continue;
+    modules.insert(top_level_module(file.path, subject.environment.python));
+    if (is_shared_library_name(file.path)) inventory.libraries.push_back(fs::path(file.path).filename());
+    if (file.path.ends_with("-darwin.so") || file.path.ends_with("-win_amd64.pyd"))
+      inventory.foreign.push_back(file.path);
+    if (!is_essential_binary(file.path) || file.text || file.kind == Kind::folder || !file.problem.empty()) continue;
+    try {
+      if (auto elf = read_elf(Fd(file.source))) inventory.binaries[file.path] = *std::move(elf);
+    } catch (const Error&) {
+      inventory.malformed.push_back(file.path);
+    }
+  }
+  inventory.modules.assign_range(modules);
+  return inventory;
+}
+
+}  // namespace
+
+std::vector<Inventory> take_inventories(const Subject& subject) {
+  const std::string selection = subject.selection.key();
+  return parallel_map(subject.environment.packages, [&](const Package& package) -> Inventory {
+    return cache::memo(key_of("inventory", package.fingerprint, selection),
+                       [&] { return take_inventory(package, subject); });
+  });
+}
+
+}  // namespace envship::check

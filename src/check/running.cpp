@@ -1,0 +1,115 @@
+#include <set>
+
+#include "base/hash.hpp"
+#include "base/process.hpp"
+#include "base/report.hpp"
+#include "check/check.hpp"
+#include "environment/cache.hpp"
+#include "environment/documents.hpp"
+#include "source/uv.hpp"
+
+namespace envship::check {
+namespace {
+
+using enum Severity;
+
+constexpr std::string_view probe_script =
+#include "check/probe.py.inc"
+    ;
+
+Json probe(const Subject& subject, const fs::path& launcher, const Strings& modules) {
+  const report::Progress progress("Checking the environment");
+  const fs::path home = cache::scratch().fresh();
+  make_folders(home);
+  Command command{.arguments = {launcher, "-S", "-B", "-c", std::string(probe_script), home / ".result"},
+                  .variables = {{"HOME", home},
+                                {"PYTHONPATH", join(subject.python_path, ":")},
+                                {"AWS_EC2_METADATA_DISABLED", "true"}},
+                  .inherit_variables = false,
+                  .folder = home};
+  for (const auto* name : {"ENVSHIP_NODE_CACHE", "ENVSHIP_NODE_CACHE_MB", "TMPDIR", "OPENBLAS_CORETYPE"})
+    command.variables[name] = variable(name);
+  command.arguments.append_range(modules);
+  const Outcome outcome = run(command);
+  if (!fs::exists(home / ".result")) throw Error("the environment does not start\n{}", trim(outcome.err));
+  Json result = read_json(home / ".result");
+  result["unmet"] =
+      source::unmet_requirements(fs::path(result.value("prefix", "")) / subject.environment.python.executable);
+  return result;
+}
+
+void add_import_failure(const Subject& subject, const source::Import& import, const Json& failure, Findings& findings) {
+  const std::string missing = failure.at("missing");
+  const std::string message = failure.at("message");
+  if (starts_with_any(missing, {"pyspark", "py4j", "envship"})) return;
+  if (!missing.empty()) return findings.push_back(missing_module(subject, import, missing));
+  // This machine may lack what the nodes have, and the job may be given variables that the check is not.
+  const bool machine_dependent = contains_any(message, {"cannot open shared object", "GLIBC_", "CUDA", "pyspark"});
+  findings.push_back(
+      {failure.at("kind") == "certain" && !machine_dependent ? error : warning,
+       std::format("{}:{}", import.file, import.line),
+       std::format("imports {}, which fails with an empty home and no variables: {}", import.module, message),
+       "ship the data that it reads, as a package or with --include; or check the versions that it needs"});
+}
+
+void add_unmet_requirements(const Subject& subject, const Strings& unmet, Findings& findings) {
+  for (const std::string& line : unmet) {
+    const Strings quoted = split(line, "`");
+    const auto package =
+        std::ranges::find(subject.environment.packages, quoted.at(1), [](const Package& one) { return one.info.name; });
+    // conda has its own idea of what a package requires, and has met it.
+    if (package == subject.environment.packages.end() || package->info.origin != "wheel" ||
+        one_of(name_in(quoted.at(3)), {"pyspark", "py4j"}))
+      continue;
+    findings.push_back({warning, quoted[1], replace_all(line.substr(line.find("requires")), "`", ""),
+                        "pass --with " + shell_quote(quoted[3])});
+  }
+}
+
+void add_data_left_at_home(const Subject& subject, const fs::path& prefix, Findings& findings) {
+  const auto import =
+      std::ranges::find(subject.job->scan.imports, "nltk", [](const auto& one) { return cut(one.module, ".").first; });
+  const auto is_data = [](const File& file) { return file.path.starts_with("nltk_data/"); };
+  const fs::path at_home = variable("NLTK_DATA").value_or(variable("HOME").value_or("") + "/nltk_data");
+  if (import == subject.job->scan.imports.end() || !fs::exists(at_home) ||
+      std::ranges::any_of(subject.job->code.files(), is_data))
+    return;
+  if (std::ranges::any_of(std::array{"nltk_data", "lib/nltk_data", "share/nltk_data"},
+                          [&](auto path) { return fs::exists(prefix / path); }))
+    return;
+  findings.push_back({warning, std::format("{}:{}", import->file, import->line),
+                      std::format("uses NLTK, whose data is in {} and not on the nodes", at_home),
+                      "link it into the job's folder as nltk_data, and pass --include nltk_data"});
+}
+
+}  // namespace
+
+Findings check_by_running(const Subject& subject, const std::string& environment_key,
+                          const std::function<fs::path()>& launcher) {
+  std::map<std::string, source::Import> imports;
+  for (const source::Import& import :
+       subject.job != nullptr ? subject.job->scan.imports : std::vector<source::Import>()) {
+    if (!import.optional && !one_of(cut(import.module, ".").first, {"pyspark", "py4j", "__main__"}))
+      imports.emplace(import.module, import);
+  }
+  const auto modules = imports | std::views::keys | std::ranges::to<Strings>();
+  // An edit that leaves the imports alone does not start anything again, unless it may be the fix for a failure.
+  const std::string key = key_of("probe", environment_key, modules, probe_script);
+  const Json result = cache::memo(key, [&] { return probe(subject, launcher(), modules); });
+  if (!result.at("failures").empty()) cache::forget(key);
+
+  Findings findings;
+  for (const std::string file : result.at("noisy")) {
+    findings.push_back({error, file, "prints when Python starts, which breaks Spark's handshake with its workers",
+                        "make it print to stderr, or remove it"});
+  }
+  std::set<std::string> reported;
+  for (const auto& [module, failure] : result.at("failures").items()) {
+    if (reported.insert(to_text(failure)).second) add_import_failure(subject, imports.at(module), failure, findings);
+  }
+  add_unmet_requirements(subject, result.at("unmet"), findings);
+  if (subject.job != nullptr) add_data_left_at_home(subject, result.at("prefix"), findings);
+  return findings;
+}
+
+}  // namespace envship::check

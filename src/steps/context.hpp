@@ -1,0 +1,45 @@
+#pragma once
+
+#include "source/request.hpp"
+#include "spark/installation.hpp"
+#include "spark/plan.hpp"
+#include "steps/options.hpp"
+#include "store/store.hpp"
+
+namespace envship::steps {
+
+/// The options, and what follows from them and from this machine. Costly things are made when first asked for.
+class Context {
+ public:
+  /// With `submitted_elsewhere`, this machine's Spark says nothing about the cluster's.
+  explicit Context(Options given, bool submitted_elsewhere = false);
+
+  Options options;
+  Target target;
+  Version spark_version;
+  std::optional<spark::Installation> found_spark;
+  bool ships_envship = false;  ///< The job installs packages as it runs.
+
+  [[nodiscard]] std::optional<fs::path> job() const;
+  [[nodiscard]] std::string master() const;
+  [[nodiscard]] bool is_livy() const { return master().starts_with("livy+"); }
+  [[nodiscard]] spark::Cluster cluster() const;
+  [[nodiscard]] source::Request request(bool for_cluster) const;
+
+  /// The machine's Spark, or else the embedded one. Either gets a Java runtime if the machine has none.
+  [[nodiscard]] const spark::Installation& spark();
+  /// Only if that takes no installing.
+  [[nodiscard]] std::optional<spark::Installation> spark_at_hand() const;
+  [[nodiscard]] store::Store& store(const std::string& uri);
+
+ private:
+  void choose_spark_version();
+  void adopt_virtualenv_settings();
+  [[nodiscard]] std::string embedded_version() const;
+
+  bool submitted_elsewhere_;
+  std::optional<spark::Installation> spark_;
+  std::map<std::string, std::unique_ptr<store::Store>> stores_;
+};
+
+}  // namespace envship::steps

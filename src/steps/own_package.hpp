@@ -1,0 +1,10 @@
+#pragma once
+
+#include "environment/environment.hpp"
+
+namespace envship::steps {
+
+/// Adds envship itself, so that a driver on any node can install packages, and gives SparkContext the methods for it.
+void add_own_package(Environment& environment);
+
+}  // namespace envship::steps

@@ -1,0 +1,61 @@
+#include "store/store.hpp"
+
+#include "base/hash.hpp"
+#include "environment/cache.hpp"
+
+namespace envship::store {
+namespace {
+
+/// WebHDFS answers in milliseconds, where Hadoop's client takes seconds to start.
+std::unique_ptr<Store> native_hdfs(const std::string& uri, const net::HadoopSettings& hadoop) {
+  net::Url url(uri.empty() ? hadoop.get("fs.defaultFS") : uri);
+  if (url.authority.empty()) url.authority = net::Url(hadoop.get("fs.defaultFS")).authority;
+  const Strings servers = hadoop.name_nodes(url.authority);
+  if (url.scheme != "hdfs" || servers.empty() || hadoop.uses_kerberos() || hadoop.get("dfs.webhdfs.enabled") == "false")
+    return nullptr;
+  try {
+    return webhdfs_store(url, servers, hadoop);
+  } catch (const Error&) {
+    return nullptr;  // A firewall may pass only Hadoop's own protocol.
+  }
+}
+
+}  // namespace
+
+std::string temporary_name() {
+  return "tmp/" +
+         key_of(cache::scratch().fresh().native(), std::chrono::system_clock::now().time_since_epoch().count());
+}
+
+std::string likely_uri(const std::string& uri) {
+  if (uri.empty()) return std::format("hdfs:///user/{}/.envship", net::hadoop_user());
+  if (!uri.contains("://")) return net::file_url(full_path(uri));
+  return replace_all(net::Url(uri).str(), "s3://", "s3a://");
+}
+
+std::unique_ptr<Store> open_store(const std::string& uri, const Access& access) {
+  if (uri.starts_with("file:")) return folder_store(net::path_in_url(uri));
+  if (!uri.empty() && !uri.contains("://")) return folder_store(full_path(uri));
+  const net::Url url(uri);
+  const net::HadoopSettings hadoop(access.spark_settings);
+  if (one_of(url.scheme, {"http", "https"})) return web_store(uri);
+  if (one_of(url.scheme, {"webhdfs", "swebhdfs"})) {
+    Strings servers = hadoop.get("dfs.ha.namenodes." + url.authority).empty() ? split(url.authority, ",") : Strings();
+    for (std::string& server : servers) server.insert(0, url.scheme == "webhdfs" ? "http://" : "https://");
+    return webhdfs_store(url, servers.empty() ? hadoop.name_nodes(url.authority) : servers, hadoop);
+  }
+  if (one_of(url.scheme, {"s3", "s3a"})) {
+    try {
+      return s3_store(url, hadoop);
+    } catch (const NoNativeAccess& error) {
+      // Where Hadoop is set up, as on EMR, it may have a role that envship does not look for.
+      if (hadoop.get("fs.defaultFS").empty() && hadoop.get("fs.s3a.aws.credentials.provider").empty()) {
+        throw Error("{}", error.what()).hint("set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE");
+      }
+    }
+  }
+  if (auto native = native_hdfs(uri, hadoop)) return native;
+  return hadoop_store(uri, access);
+}
+
+}  // namespace envship::store
