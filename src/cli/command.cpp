@@ -1,0 +1,276 @@
+#include "cli/command.hpp"
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "base/report.hpp"
+
+namespace envship::cli {
+namespace {
+
+struct Parser {
+  CLI::App app{"Runs PySpark jobs with their Python and dependencies, on nodes that have neither.", "envship"};
+  std::map<const CLI::App*, std::function<Result()>> actions;
+  std::map<const CLI::App*, spark::Submission*> submissions;
+  bool json = false;
+  bool timings = false;
+  bool quiet = false;
+  std::string result_file;  ///< For the server, which needs both the output and the result.
+};
+
+Parser& parser() {
+  static Parser instance;
+  return instance;
+}
+
+/// Leaves envship's own options in `arguments`. As with spark-submit, everything after the job is the job's.
+void take_spark_arguments(Strings& arguments) {
+  const CLI::App* command = &parser().app;
+  std::size_t at = 0;
+  while (at < arguments.size()) {
+    const auto inner = command->get_subcommands([&](const CLI::App* one) { return one->check_name(arguments[at]); });
+    if (inner.empty()) break;
+    command = inner.front();
+    ++at;
+  }
+  if (!parser().submissions.contains(command)) return;
+  spark::Submission& submission = *parser().submissions.at(command);
+  Strings own(arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(at));
+  // Only a job that will run has arguments of its own, unless they follow "--".
+  const bool job_ends_options = command->get_name() == "submit" && command->get_parent() == &parser().app;
+  for (; at < arguments.size() && arguments[at] != "--" && (submission.job.empty() || !job_ends_options); ++at) {
+    const std::string& word = arguments[at];
+    const auto [flag, joined_value] = cut(word, "=");
+    const CLI::Option* option = word.starts_with('-') ? command->get_option_no_throw(flag) : nullptr;
+    const bool value_follows =
+        !word.contains('=') && (option != nullptr ? option->get_items_expected_max() > 0 : spark::takes_value(flag));
+    if (!word.starts_with('-')) {
+      submission.job.empty() ? submission.job = word : submission.job_arguments.emplace_back(word);
+    } else if (value_follows && at + 1 == arguments.size()) {
+      throw UsageError("{} needs a value", flag);
+    } else if (option != nullptr) {
+      own.push_back(value_follows && flag.starts_with("--") && !arguments[at + 1].empty() ? flag + "=" + arguments[++at]
+                                                                                          : word);
+      if (value_follows && own.back() == word) own.push_back(arguments[++at]);
+    } else {
+      submission.add_flag(flag, value_follows ? std::optional(arguments[++at])
+                                              : (word.contains('=') ? std::optional(joined_value) : std::nullopt));
+    }
+  }
+  if (at < arguments.size() && arguments[at] == "--" && (submission.job.empty() || !job_ends_options)) ++at;
+  if (at < arguments.size() && submission.job.empty()) submission.job = arguments[at++];
+  submission.job_arguments.append_range(arguments | std::views::drop(at));
+  arguments = own;
+}
+
+Result parse_and_run(Strings arguments) {
+  CLI::App& app = parser().app;
+  if (arguments.empty()) return {.text = app.help(), .status = 2};
+  const Strings commands =
+      app.get_subcommands({}) | std::views::transform(&CLI::App::get_name) | std::ranges::to<Strings>();
+  if (!arguments[0].starts_with('-') && !std::ranges::contains(commands, arguments[0])) {
+    throw UsageError(Error("unknown command `{}`", arguments[0])
+                         .hint("did you mean `{}`?", arguments[0].ends_with(".py") ? "submit " + arguments[0]
+                                                                                   : closest(arguments[0], commands)));
+  }
+  take_spark_arguments(arguments);
+  std::ranges::reverse(arguments);
+  const auto chosen = [&] {
+    const CLI::App* command = &app;
+    while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+    return command;
+  };
+  try {
+    app.parse(arguments);
+  } catch (const CLI::CallForVersion& version) {
+    return {.text = std::format("{}\n", version.what())};
+  } catch (const CLI::CallForHelp&) {
+    return {.text = app.help()};
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(Error("{}", error.what()).hint("--help lists the options"));
+  }
+  if (!parser().actions.contains(chosen())) return {.text = app.help(), .status = 2};
+  if (parser().quiet) report::be_quiet();
+  return parser().actions.at(chosen())();
+}
+
+Result failure(std::string_view message, std::string_view hint, int status) {
+  report::error(message, hint);
+  return {.data = {{"error", without_credentials(message)}, {"hint", without_credentials(hint)}}, .status = status};
+}
+
+void print(Result result) {
+  std::vector<Strings> rows;
+  report::timings().push_back({"total", report::seconds_since_start()});
+  for (const auto& [step, seconds] : report::timings()) {
+    rows.push_back({step, std::format("{:9.3f} s", seconds)});
+    if (result.data.is_object() && (parser().timings || !parser().result_file.empty()))
+      result.data["timings"][step] = seconds;
+  }
+  if (parser().timings) std::fputs(table(rows).c_str(), stderr);
+  if (!parser().result_file.empty()) write_file(parser().result_file, to_text(result.data), 0600);
+  const std::string text =
+      wants_json() && (result.data.is_array() || !result.data.empty()) ? to_text(result.data, 2) + "\n" : result.text;
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+void add_words(const CLI::App& command, const std::string& path, std::map<std::string, Strings>& words) {
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_group().empty()) continue;
+    for (const auto& name : option->get_lnames()) words[path].push_back("--" + name);
+  }
+  for (const CLI::App* inner : command.get_subcommands({})) {
+    if (inner->get_group().empty()) continue;
+    words[path].push_back(inner->get_name());
+    add_words(*inner, std::string(trim(path + " " + inner->get_name())), words);
+  }
+}
+
+}  // namespace
+
+bool wants_json() { return parser().json; }
+
+Subcommand Subcommand::add(const std::string& name, const std::string& summary) const {
+  return Subcommand(app_->add_subcommand(name, summary)->group(summary.empty() ? "" : "Commands"));
+}
+
+Subcommand& Subcommand::heading(std::string text) {
+  heading_ = std::move(text);
+  return *this;
+}
+
+Subcommand& Subcommand::flag(const std::string& names, bool& value, const std::string& help) {
+  app_->add_flag(names, value, help)->group(help.empty() ? "" : heading_);
+  return *this;
+}
+
+Subcommand& Subcommand::option(const std::string& names, const std::function<void(const std::string&)>& take,
+                               const std::string& help) {
+  const auto [spellings, value_name] = cut(names, " ");
+  CLI::Option* option = app_->add_option_function<std::string>(spellings, take, help)->type_name(value_name);
+  // In the order given, which matters for --exclude and --include.
+  if (spellings.starts_with('-')) option->trigger_on_parse()->group(help.empty() ? "" : heading_);
+  return *this;
+}
+
+Subcommand& Subcommand::option(const std::string& names, std::string& value, const std::string& help) {
+  return option(names, [&value](const std::string& given) { value = given; }, help);
+}
+
+Subcommand& Subcommand::option(const std::string& names, Strings& values, const std::string& help) {
+  return option(names, [&values](const std::string& given) { values.push_back(given); }, help);
+}
+
+Subcommand& Subcommand::spark_arguments(spark::Submission& submission, const std::string& usage) {
+  parser().submissions[app_] = &submission;
+  app_->usage(std::format("envship {} [OPTIONS] [spark-submit flags] {}", app_->get_name(), usage));
+  return *this;
+}
+
+void Subcommand::runs(std::function<Result()> action) {
+  heading("Output").flag("--json", parser().json, "Print the result as JSON");
+  flag("--timings", parser().timings, "Show the time that each step took");
+  flag("-q,--quiet", parser().quiet, "Show only warnings and errors");
+  option("--result FILE", parser().result_file, "");
+  parser().actions[app_] = std::move(action);
+}
+
+Subcommand& Subcommand::environment_options(steps::Options& options) {
+  return heading("Environment")
+      .option("--env SOURCE", options.env,
+              "A requirements, project, lock or environment.yml file, a venv, a conda prefix or name, an artifact, or "
+              "a published URI")
+      .option("--with PACKAGE", options.with, "Add a package; conda:NAME takes it from conda-forge")
+      .option("--without PACKAGE", options.without, "Leave a package out")
+      .option("--python VERSION", options.python, "The Python to ship: a version, or an interpreter's path")
+      .option("--extra NAME", options.extras, "Include an extra of the project")
+      .option("--group NAME", options.groups, "Include a dependency group of the project")
+      .flag("--upgrade", options.upgrade, "Resolve again, to the newest versions allowed")
+      .flag("--slim", options.selection.slim, "Drop tests, headers and stubs")
+      .option("--target TARGET", options.target, "The nodes' platform: a preset such as emr-7, or aarch64-glibc2.28")
+      .option("--spark-version VERSION", options.spark_version, "The cluster's Spark, if it is not this machine's")
+      .option("--cluster NAME", options.profile, "Take settings from a profile in envship.toml");
+}
+
+Subcommand& Subcommand::cluster_options(steps::Options& options) {
+  return option("--include PATH", options.include, "Ship this file or folder of the job's folder too")
+      .flag("--no-check", options.no_check, "Skip the checks")
+      .heading("Cluster")
+      .option("--store URI", options.store, "Where layers are kept for the cluster: a folder, hdfs://, s3://, ...")
+      .option("--store-url URL", options.store_url, "The address at which the nodes see the store")
+      .option("--node-cache FOLDER", options.node_cache, "Where nodes keep extracted environments")
+      .option("--node-cache-volume VOLUME", options.node_cache_volume,
+              "On Kubernetes, a host path or a claim that pods share for it")
+      .option("--image-base REF", options.image_base, "On Kubernetes, add the environment to this image instead")
+      .option("--image-repository REF", options.image_repository, "Where to push that image")
+      .option("--manager NAME", options.manager, "What runs behind Livy: yarn (the default) or kubernetes");
+}
+
+int run_command_line(Strings arguments, const std::function<void(const Subcommand&)>& add_commands) {
+  CLI::App& app = parser().app;
+  app.set_help_flag("-h,--help", "Show this help")->group("Options");
+  app.set_version_flag("--version", "envship " ENVSHIP_VERSION, "Show the version")->group("Options");
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  add_commands(Subcommand(&app));
+  Result result;
+  try {
+    result = parse_and_run(std::move(arguments));
+  } catch (const UsageError& error) {
+    result = failure(error.what(), error.hint(), 2);
+  } catch (const Error& error) {
+    result = failure(error.what(), error.hint(), 1);
+  } catch (const Interrupted&) {
+    result = failure("interrupted", "", 130);
+  } catch (const std::exception& error) {
+    result = failure(error.what(), "", 1);
+  }
+  print(result);
+  return std::fflush(stdout) == 0 || result.status != 0 ? result.status : 1;
+}
+
+std::map<std::string, Strings> command_words() {
+  std::map<std::string, Strings> words;
+  add_words(parser().app, "", words);
+  return words;
+}
+
+Sink to_stream(int stream) {
+  return [stream](std::string_view bytes) {
+    // A reader that has gone, such as `head`, is no reason to stop the job.
+    for (ssize_t count = 0; !bytes.empty() && count >= 0; bytes.remove_prefix(std::max<ssize_t>(count, 0))) {
+      count = TEMP_FAILURE_RETRY(write(stream, bytes.data(), bytes.size()));
+    }
+  };
+}
+
+std::string table(const std::vector<Strings>& rows) {
+  const auto width_of = [](const std::string& cell) {
+    return static_cast<std::size_t>(std::ranges::count_if(cell, [](char byte) { return (byte & 0xC0) != 0x80; }));
+  };
+  std::vector<std::size_t> widths;
+  for (const Strings& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (auto [width, cell] : std::views::zip(widths, row)) width = std::max(width, width_of(cell));
+  }
+  std::string text;
+  for (const Strings& row : rows) {
+    for (const auto& [width, cell] : std::views::zip(widths, row))
+      text += cell + std::string(width - width_of(cell) + 2, ' ');
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  }
+  return text;
+}
+
+std::chrono::seconds parse_age(const std::string& text) {
+  static const std::map<char, int> units{{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}, {'w', 604800}};
+  const auto number = to_number(text.substr(0, text.size() - 1));
+  if (text == "0") return {};
+  if (!number || *number > 10'000'000 || !units.contains(text.back()))
+    throw UsageError(Error("`{}` is not an age", text).hint("write it as 30d, 12h or 90m"));
+  return std::chrono::seconds(std::min<std::uint64_t>(*number * units.at(text.back()), 1'500'000'000));
+}
+
+}  // namespace envship::cli

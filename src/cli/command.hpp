@@ -1,0 +1,71 @@
+// What every command shares. Only this file's implementation includes the argument parser, which is slow to compile.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/json.hpp"
+#include "base/process.hpp"
+#include "steps/options.hpp"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace envship::cli {
+
+/// What a command has to say on stdout, in both forms.
+struct Result {
+  Json data = Json::object();
+  std::string text;
+  int status = 0;
+};
+
+/// A fault in the command line. The exit status is 2.
+struct UsageError : Error {
+  using Error::Error;
+  explicit UsageError(Error error) : Error(std::move(error)) {}
+};
+
+[[nodiscard]] bool wants_json();
+
+class Subcommand {
+ public:
+  explicit Subcommand(CLI::App* app) : app_(app) {}
+
+  [[nodiscard]] Subcommand add(const std::string& name, const std::string& summary) const;
+  /// Later options are listed under this heading.
+  Subcommand& heading(std::string text);
+  Subcommand& flag(const std::string& names, bool& value, const std::string& help);
+  /// `names` ends with the value's name in the help, after a space. Without help, the option is not listed.
+  Subcommand& option(const std::string& names, std::string& value, const std::string& help);
+  Subcommand& option(const std::string& names, Strings& values, const std::string& help);
+  Subcommand& option(const std::string& names, const std::function<void(const std::string&)>& take,
+                     const std::string& help);
+  /// Unknown flags, the job and its arguments go to `submission`.
+  Subcommand& spark_arguments(spark::Submission& submission, const std::string& usage);
+  void runs(std::function<Result()> action);
+
+  // Options that several commands take.
+  Subcommand& environment_options(steps::Options& options);
+  Subcommand& cluster_options(steps::Options& options);
+
+ private:
+  CLI::App* app_;
+  std::string heading_ = "Options";
+};
+
+/// Parses the arguments, runs the command that they name, prints its result or its error, and returns the status.
+[[nodiscard]] int run_command_line(Strings arguments, const std::function<void(const Subcommand&)>& add_commands);
+
+/// Every command's path, such as "store gc", with its options.
+[[nodiscard]] std::map<std::string, Strings> command_words();
+
+/// Writes straight to stdout or stderr.
+[[nodiscard]] Sink to_stream(int stream);
+/// Left-aligned columns, two spaces apart.
+[[nodiscard]] std::string table(const std::vector<Strings>& rows);
+/// "30d", "12h", "90m" or "0s".
+[[nodiscard]] std::chrono::seconds parse_age(const std::string& text);
+
+}  // namespace envship::cli

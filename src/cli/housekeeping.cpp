@@ -1,0 +1,112 @@
+// cache and store.
+#include "cli/commands.hpp"
+#include "environment/cache.hpp"
+#include "steps/context.hpp"
+#include "store/publish.hpp"
+
+namespace envship::cli {
+namespace {
+
+struct HousekeepingArguments {
+  steps::Options options;
+  std::string age = "30d";
+  Strings keep;
+  bool all = false;
+};
+
+std::string removal(const HousekeepingArguments& arguments, std::uint64_t count, std::string_view noun,
+                    std::uint64_t bytes) {
+  return std::format("{} {}, {}\n", arguments.options.dry_run ? "Would remove" : "Removed", count_of(count, noun),
+                     human_size(bytes));
+}
+
+Result cache_info() {
+  const cache::Usage usage = cache::usage();
+  return {
+      {{"path", cache::root()}, {"items", usage.items}, {"size", usage.bytes}},
+      table({{"Folder", cache::root()}, {"Items", std::to_string(usage.items)}, {"Size", human_size(usage.bytes)}})};
+}
+
+Result cache_prune(const HousekeepingArguments& arguments) {
+  const cache::Usage removed =
+      cache::prune(arguments.all ? std::nullopt : std::optional(parse_age(arguments.age)), arguments.options.dry_run);
+  return {{{"items", removed.items}, {"size", removed.bytes}},
+          removal(arguments, removed.items, "item", removed.bytes)};
+}
+
+store::Store& store_of(steps::Context& context) {
+  if (context.options.store.empty() && !context.master().starts_with("yarn"))
+    throw UsageError(Error("no store was named").hint("give --store or --cluster"));
+  return context.store(context.options.store);
+}
+
+/// These commands have no job, so a bare word is the store.
+steps::Options with_store(steps::Options options) {
+  if (!options.submission.job.empty()) options.store = std::exchange(options.submission.job, "");
+  return options;
+}
+
+Result store_list(const HousekeepingArguments& arguments) {
+  steps::Context context(with_store(arguments.options));
+  Json all = Json::array();
+  std::vector<Strings> rows{{"Last used", "Python", "Packages", "Size", "URI"}};
+  for (const auto& [uri, manifest, last_used] : list_environments(store_of(context))) {
+    const std::string time = std::format("{:%FT%TZ}", last_used);
+    all.push_back({{"uri", uri},
+                   {"last_used", time},
+                   {"python", manifest.python},
+                   {"packages", manifest.packages.size()},
+                   {"size", manifest.packed_size()}});
+    rows.push_back({time, manifest.python.str(), std::to_string(manifest.packages.size()),
+                    human_size(manifest.packed_size()), uri});
+  }
+  return {{{"environments", all}}, table(rows)};
+}
+
+Result store_collect(const HousekeepingArguments& arguments) {
+  steps::Context context(with_store(arguments.options));
+  Strings keep;
+  for (const auto& uri : arguments.keep) keep.push_back(store::split_published_uri(uri).second);
+  Strings names;
+  std::uint64_t bytes = 0;
+  for (const store::Object& object :
+       collect_garbage(store_of(context), parse_age(arguments.age), keep, arguments.options.dry_run)) {
+    names.push_back(object.name);
+    bytes += object.size;
+  }
+  return {{{"removed", names}, {"size", bytes}},
+          (arguments.options.dry_run && !names.empty() ? join(names, "\n") + "\n" : "") +
+              removal(arguments, names.size(), "file", bytes)};
+}
+
+}  // namespace
+
+void add_cache(const Subcommand& envship) {
+  const auto arguments = std::make_shared<HousekeepingArguments>();
+  const Subcommand cache = envship.add("cache", "Size and prune the build cache");
+  cache.add("info", "Show where the cache is, and its size").runs(cache_info);
+  cache.add("prune", "Remove what has not been used lately; running builds and jobs keep what they use")
+      .option("--older-than AGE", arguments->age, "By default 30d")
+      .flag("--all", arguments->all, "Everything, the remembered resolutions too")
+      .flag("--dry-run", arguments->options.dry_run, "Only say how much would go")
+      .runs([=] { return cache_prune(*arguments); });
+}
+
+void add_store(const Subcommand& envship) {
+  const auto arguments = std::make_shared<HousekeepingArguments>();
+  const Subcommand store = envship.add("store", "List and prune a store");
+  const auto add = [&](const std::string& name, const std::string& summary) {
+    return store.add(name, summary)
+        .option("--store URI", arguments->options.store, "The store")
+        .option("--cluster NAME", arguments->options.profile, "Take the store from a profile")
+        .spark_arguments(arguments->options.submission, "[STORE]");
+  };
+  add("ls", "List the published environments").runs([=] { return store_list(*arguments); });
+  add("gc", "Remove the environments that have not been used lately, and the layers that only they use")
+      .option("--older-than AGE", arguments->age, "By default 30d")
+      .option("--keep URI", arguments->keep, "An environment to keep, whatever its age")
+      .flag("--dry-run", arguments->options.dry_run, "Only list what would go")
+      .runs([=] { return store_collect(*arguments); });
+}
+
+}  // namespace envship::cli

@@ -1,0 +1,171 @@
+// inspect and diff.
+#include <set>
+
+#include "cli/commands.hpp"
+#include "steps/prepare.hpp"
+
+namespace envship::cli {
+namespace {
+
+using bundle::Manifest;
+using bundle::PackedPackage;
+
+Manifest manifest_of(steps::Options options, const std::string& source) {
+  if (!source.empty()) options.env = source;
+  steps::Context context(std::move(options));
+  const source::Origin origin = choose_origin(context);
+  const bool as_it_is = steps::is_finished(origin) && context.options.with.empty();
+  return as_it_is ? open_finished(context, origin).manifest : steps::Prepared(context, origin, false).bundle.manifest;
+}
+
+/// The packages that ask for this one. Those that ask only through an extra count if nothing else does.
+Strings needed_by(const Manifest& manifest, const PackageInfo& wanted) {
+  std::set<std::string> always;
+  std::set<std::string> optionally;
+  for (const PackageInfo& other : manifest.packages | std::views::transform(&PackedPackage::info)) {
+    for (const std::string& requirement : other.depends) {
+      const std::string name = name_in(requirement);
+      if (other.name == wanted.name || (name != normal_name(wanted.name) && !wanted.provides.contains(name))) continue;
+      requirement.contains("extra") ? optionally.insert(other.name + " (optionally)") : always.insert(other.name);
+    }
+  }
+  return (always.empty() && optionally.size() == 1 ? optionally : always) | std::ranges::to<Strings>();
+}
+
+void explain(const Manifest& manifest, const std::string& name, const std::string& indent, std::set<std::string>& shown,
+             std::string& text) {
+  const auto package = std::ranges::find(manifest.packages, normal_name(cut(name, " ").first),
+                                         [](const auto& one) { return normal_name(one.info.name); });
+  if (package == manifest.packages.end())
+    throw Error("the environment has no package `{}`", name).hint("`envship inspect` lists them");
+  const Strings parents = needed_by(manifest, package->info);
+  text += std::format("{}{} {}{}\n", indent, name, package->info.version,
+                      parents.empty() ? ", which nothing else needs" : "");
+  if (!shown.insert(name).second) return;
+  for (const auto& parent : parents)
+    explain(manifest, parent, std::string(indent.empty() ? 0 : indent.size() - 8, ' ') + "needed by ", shown, text);
+}
+
+Json bill_of_materials(const Manifest& manifest) {
+  Json components = Json::array();
+  std::map<std::string, Strings> needs;
+  for (const PackageInfo& info : manifest.packages | std::views::transform(&PackedPackage::info)) {
+    const char* type = info.origin == "wheel" ? "pypi" : (info.origin == "conda" ? "conda" : "generic");
+    Json component{{"type", "library"},
+                   {"bom-ref", info.name},
+                   {"name", info.name},
+                   {"version", info.version},
+                   {"purl", std::format("pkg:{}/{}{}{}", type, net::escape(info.name), info.version.empty() ? "" : "@",
+                                        net::escape(info.version))}};
+    if (!info.license.empty()) component["licenses"] = {{{"license", {{"name", info.license}}}}};
+    components.push_back(component);
+    needs.try_emplace(info.name);
+    for (const auto& parent : needed_by(manifest, info)) needs[cut(parent, " ").first].push_back(info.name);
+  }
+  Json dependencies = Json::array();
+  for (const auto& [name, others] : needs) dependencies.push_back({{"ref", name}, {"dependsOn", others}});
+  return {
+      {"bomFormat", "CycloneDX"},
+      {"specVersion", "1.5"},
+      {"version", 1},
+      {"components", components},
+      {"dependencies", dependencies},
+      {"metadata", {{"component", {{"type", "application"}, {"name", "environment"}, {"version", manifest.id()}}}}}};
+}
+
+Result overview(const Manifest& manifest) {
+  auto packages = manifest.packages;
+  std::ranges::stable_sort(packages, std::greater(), &PackedPackage::size);
+  Result result{.data = Json::parse(serialize(manifest))};
+  std::vector<Strings> rows{{"Package", "Version", "Size", "", "Layer", "Needed by"}};
+  for (const PackedPackage& package : packages) {
+    Strings parents = needed_by(manifest, package.info);
+    result.data["needed_by"][package.info.name] = parents;
+    if (parents.size() > 3) parents = {parents[0], parents[1], std::format("{} more", parents.size() - 2)};
+    std::string bar = "▏";
+    for (std::uint64_t cell = 20 * package.size / std::max(packages[0].size, 1UL); cell > 0; --cell) bar.insert(0, "█");
+    rows.push_back({package.info.name, package.info.version, std::format("{:>8}", human_size(package.size)), bar,
+                    std::to_string(package.layer), join(parents, ", ")});
+  }
+  std::vector<Strings> layers{{"Layer", "SHA-256", "Size", "Unpacked", "Files"}};
+  for (const auto& [i, layer] : std::views::enumerate(manifest.all_layers())) {
+    layers.push_back({std::cmp_less(i, manifest.layers.size()) ? std::to_string(i) : "job", layer.sha256.substr(0, 12),
+                      std::format("{:>8}", human_size(layer.size)),
+                      std::format("{:>8}", human_size(layer.unpacked_size)), std::to_string(layer.files)});
+  }
+  result.text =
+      std::format("Python {} for {}, glibc {} or later\n{}, {} in {}\n\n{}\n{}", manifest.python.str(), manifest.arch,
+                  manifest.glibc.str(), count_of(packages.size(), "package"), human_size(manifest.packed_size()),
+                  count_of(layers.size() - 1, "layer"), table(rows), table(layers));
+  return result;
+}
+
+Result difference(const Manifest& from, const Manifest& to) {
+  std::map<std::string, std::array<const PackedPackage*, 2>> both;
+  for (const auto& package : from.packages) both[package.info.name][0] = &package;
+  for (const auto& package : to.packages) both[package.info.name][1] = &package;
+  Json changes = Json::array();
+  std::vector<Strings> rows;
+  for (const auto& [name, pair] : both) {
+    const auto [before, after] = pair;
+    if (before != nullptr && after != nullptr && before->info.version == after->info.version &&
+        before->size == after->size)
+      continue;
+    const auto version = [](const PackedPackage* package) {
+      return package == nullptr ? Json() : Json(package->info.version);
+    };
+    changes.push_back({{"name", name}, {"from", version(before)}, {"to", version(after)}});
+    rows.push_back(before == nullptr  ? Strings{"+", name, after->info.version}
+                   : after == nullptr ? Strings{"-", name, before->info.version}
+                                      : Strings{"~", name, before->info.version + " -> " + after->info.version});
+  }
+  auto moving = to.all_layers();
+  std::erase_if(moving, [old = from.all_layers()](const auto& layer) {
+    return std::ranges::contains(old, layer.sha256, &bundle::LayerRef::sha256);
+  });
+  const auto bytes = std::ranges::fold_left(moving | std::views::transform(&bundle::LayerRef::size), 0ULL, std::plus());
+  return {
+      {{"changes", changes}, {"new_layers", moving.size()}, {"new_bytes", bytes}, {"total_bytes", to.packed_size()}},
+      table(rows) + std::format("{} would move: {} of {}\n", count_of(moving.size(), "layer"), human_size(bytes),
+                                human_size(to.packed_size()))};
+}
+
+struct InspectArguments {
+  steps::Options options;
+  std::string first;
+  std::string second;
+  std::string why;
+  bool sbom = false;
+};
+
+Result inspect(const InspectArguments& arguments) {
+  const Manifest manifest = manifest_of(arguments.options, arguments.first);
+  if (arguments.sbom) return {bill_of_materials(manifest), to_text(bill_of_materials(manifest), 2) + "\n"};
+  Result result = overview(manifest);
+  if (std::set<std::string> shown; !arguments.why.empty())
+    explain(manifest, arguments.why, "", shown, result.text = "");
+  return result;
+}
+
+}  // namespace
+
+void add_inspect(const Subcommand& envship) {
+  const auto arguments = std::make_shared<InspectArguments>();
+  envship.add("inspect", "Show what an artifact or an environment holds")
+      .option("source SOURCE", arguments->first, "Anything that --env takes")
+      .option("--why PACKAGE", arguments->why, "Show what needs this package")
+      .flag("--sbom", arguments->sbom, "Print a CycloneDX bill of materials")
+      .environment_options(arguments->options)
+      .runs([=] { return inspect(*arguments); });
+  envship.add("diff", "Show the packages that differ, and the bytes that would move")
+      .option("old SOURCE", arguments->first, "Anything that --env takes")
+      .option("new SOURCE", arguments->second, "Another")
+      .environment_options(arguments->options)
+      .runs([=] {
+        if (arguments->second.empty()) throw UsageError("diff needs two environments");
+        const Manifest old = manifest_of(arguments->options, arguments->first);
+        return difference(old, manifest_of(arguments->options, arguments->second));
+      });
+}
+
+}  // namespace envship::cli

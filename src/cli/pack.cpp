@@ -1,0 +1,208 @@
+#include "base/parallel.hpp"
+#include "base/report.hpp"
+#include "cli/commands.hpp"
+#include "output/artifact.hpp"
+#include "steps/prepare.hpp"
+
+namespace envship::cli {
+namespace {
+
+using output::Format;
+
+struct PackArguments {
+  steps::Options options;
+  output::ArtifactSettings settings;
+  std::string output;
+  std::string format = "infer";
+  std::string level;
+  std::string threads;
+  bool force = false;
+  bool no_zip64 = false;
+  bool version = false;
+  bool ignored = false;
+  std::string ignored_value;
+};
+
+Format choose_format(const PackArguments& arguments) {
+  if (arguments.format != "infer") return output::format_named(arguments.format);
+  if (arguments.output.empty()) return Format::tar_gz;
+  if (const auto format = output::format_of(arguments.output)) return *format;
+  throw Error("cannot tell the format from the name {}", arguments.output)
+      .hint("give --format: {}", join(output::format_names(), ", "));
+}
+
+/// conda-pack's rules for its flags.
+output::ArtifactSettings settle(const PackArguments& arguments) {
+  output::ArtifactSettings settings = arguments.settings;
+  settings.format = choose_format(arguments);
+  settings.root = trim(settings.root, "/");
+  settings.zip64 = !arguments.no_zip64;
+  settings.selection.slim = arguments.options.selection.slim;
+  if (!arguments.level.empty()) {
+    const auto level = to_number(arguments.level);
+    const std::uint64_t most = settings.format == Format::tar_zst ? 19 : 9;
+    if (!level || *level > most) throw UsageError("--compress-level takes 0 to {}", most);
+    settings.level = std::max<int>(static_cast<int>(*level), settings.format == Format::tar_bz2 ? 1 : 0);
+  }
+  if (!arguments.threads.empty() && arguments.threads != "-1") {
+    if (to_number(arguments.threads).value_or(0) < 1) throw Error("--n-threads must be 1 or more, or -1 for all cores");
+    limit_threads(static_cast<int>(std::min(to_number(arguments.threads).value_or(1), 1024UL)));
+  }
+  if (!settings.root.empty() && !bundle::is_safe_path(settings.root))
+    throw Error("--arcroot {} leaves the archive", settings.root);
+  const bool placed = !settings.root.empty() || !settings.selection.prefix.empty();
+  if (placed && (settings.format == Format::parcel || settings.format == Format::layered ||
+                 settings.format == Format::exe || settings.format == Format::py_files)) {
+    throw Error("this format takes neither --arcroot nor --dest-prefix").hint("leave them out");
+  }
+  if ((settings.parcel.name + settings.parcel.distro).contains('-'))
+    throw Error("a parcel's name and distro cannot hold a hyphen");
+  return settings;
+}
+
+fs::path choose_path(const PackArguments& arguments, output::ArtifactSettings& settings, const std::string& name) {
+  output::Parcel& parcel = settings.parcel;
+  if (parcel.name.empty()) parcel.name = replace_all(name, "-", "_");
+  if (parcel.version.empty()) parcel.version = std::format("{:%Y.%m.%d}", std::chrono::system_clock::now());
+  if (!arguments.output.empty()) return full_path(arguments.output);
+  if (settings.format == Format::parcel)
+    return full_path(std::format("{}-{}-{}.parcel", parcel.name, parcel.version, parcel.distro));
+  return full_path(
+      name + "." +
+      (arguments.format == "infer" ? "tar.gz" : (settings.format == Format::py_files ? "zip" : arguments.format)));
+}
+
+void require_free(const fs::path& path, Format format, bool force) {
+  if (force) make_folders(path.parent_path());
+  if (!fs::exists(path.parent_path()))
+    throw Error("the folder {} does not exist", path.parent_path()).hint("create it, or pass --force");
+  if (!fs::exists(path) || (fs::is_directory(path) && fs::is_empty(path))) return;
+  const auto holds_only = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::all_of(list_folder(path),
+                               [&](const fs::path& entry) { return one_of(entry.filename().native(), names); });
+  };
+  const bool is_bundle = fs::exists(path / "manifest.json") && holds_only({"python", "manifest.json", "layers"});
+  if (is_bundle && format == Format::layered) return;
+  // Even with --force, a mistyped name must not cost a folder of the user's own.
+  if (fs::is_directory(path) && !is_bundle &&
+      !(fs::is_regular_file(path / "bin/python") && bundle::read_seal(Fd(path / "bin/python")))) {
+    throw Error("{} is a folder that envship did not write", path).hint("choose another name, or remove it yourself");
+  }
+  if (!force) throw Error("{} already exists", path).hint("pass --force to replace it");
+}
+
+/// A zip of modules is for the Python that is already there.
+std::string python_on_path() {
+  if (!find_program("python3")) return "";
+  const Version version(cut(run({.arguments = {"python3", "--version"}}).out, " ").second);
+  return version >= Version(3, 7) ? version.series().str() : "";
+}
+
+Result summarise(const fs::path& path, output::Statistics statistics) {
+  const auto size = fs::is_directory(path)
+                        ? std::ranges::fold_left(walk(path) | std::views::transform(&Found::size), 0ULL, std::plus())
+                        : fs::file_size(path);
+  const Summary& summary = statistics.summary;
+  std::ranges::sort(statistics.sizes, std::greater());
+  Strings largest;
+  for (const auto& [bytes, name] : statistics.sizes | std::views::take(5))
+    largest.push_back(name + " " + human_size(bytes));
+  if (statistics.reused < statistics.packages) report::note("Largest: " + join(largest, ", "));
+  if (summary.slimmed_size > 0) {
+    report::note(std::format("--slim saved {}, with {} that can no longer be imported",
+                             human_size(summary.slimmed_size), count_of(summary.slimmed_modules, "test module")));
+  }
+  report::note(std::format("Packed {}, in {:.2f} s", steps::describe(statistics, size), report::seconds_since_start()));
+  return {{{"path", path},
+           {"size", size},
+           {"unpacked_size", summary.size},
+           {"files", summary.files},
+           {"packages", statistics.packages},
+           {"reused", statistics.reused},
+           {"slimmed_size", summary.slimmed_size}},
+          path.native() + "\n"};
+}
+
+Result pack(PackArguments arguments) {
+  if (!arguments.options.env.empty() && !arguments.options.conda_name.empty())
+    throw Error("give the environment's name or its path, not both");
+  output::ArtifactSettings settings = settle(arguments);
+  if (!arguments.output.empty()) require_free(full_path(arguments.output), settings.format, arguments.force);
+  // To conda-pack, --include brings back what --exclude took. Otherwise it names the job's files, as for `submit`.
+  auto& filters = settings.selection.filters;
+  if (!arguments.options.submission.job.empty() && std::ranges::all_of(filters, &Selection::Filter::include)) {
+    arguments.options.include =
+        std::exchange(filters, {}) | std::views::transform(&Selection::Filter::pattern) | std::ranges::to<Strings>();
+  }
+  arguments.options.selection = settings.selection;
+
+  steps::Context context(arguments.options);
+  const source::Origin origin = choose_origin(context);
+  source::Request request = context.request(false);
+  if (settings.format == Format::py_files && context.target.python.empty()) {
+    if (const Version own(python_on_path()); !own.empty())
+      request.cluster.preferred_python = request.cluster.oldest_python = own;
+  }
+  const source::Built built = build_environment(context, origin, request);
+  if (!context.options.no_check)
+    steps::enforce(report::timed("check", [&] { return check::check_binaries(subject_of(context, built)); }));
+
+  const fs::path path = choose_path(arguments, settings, built.environment.name);
+  require_free(path, settings.format, arguments.force);
+  const TempFolder staging(path.parent_path());
+  const fs::path made = staging.path() / path.filename();
+  const auto code = built.job.transform([](const source::Job& job) { return job.code; });
+  const auto statistics =
+      report::timed("write", [&] { return output::write_artifact(built.environment, code, settings, made); });
+  move_into_place(made, path);
+  return summarise(path, statistics);
+}
+
+}  // namespace
+
+void add_pack(const Subcommand& envship) {
+  const auto arguments = std::make_shared<PackArguments>();
+  output::ArtifactSettings& settings = arguments->settings;
+  const auto filter = [&settings](bool include) {
+    return
+        [&settings, include](const std::string& pattern) { settings.selection.filters.push_back({include, pattern}); };
+  };
+  envship.add("pack", "Write an environment as an archive, a bundle or one executable")
+      .option("job JOB", arguments->options.submission.job, "A job whose own code goes in too")
+      .option("-o,--output PATH", arguments->output, "The file or folder to write")
+      .option("--format FORMAT", arguments->format,
+              "bundle, exe, py-files, tar.gz, tar, tar.zst, tar.bz2, tar.xz, zip, squashfs, parcel or directory; by "
+              "default the output's suffix")
+      .flag("-f,--force", arguments->force, "Replace the output, and create the folders above it")
+      .flag("--no-check", arguments->options.no_check, "Skip the checks of the binaries")
+      .environment_options(arguments->options)
+      .heading("As in conda-pack and venv-pack")
+      .option("-p,--prefix PATH", arguments->options.env, "The same as --env")
+      .option("-n,--name NAME", arguments->options.conda_name, "A conda environment by name")
+      .option("--exclude PATTERN", filter(false), "Leave out the files that match")
+      .option("--include PATTERN", filter(true),
+              "Bring back excluded files; with a job and no --exclude, more of the job's files")
+      .option("--arcroot PATH", settings.root, "The top folder in the archive")
+      .option("-d,--dest-prefix PATH", settings.selection.prefix, "Where the environment will be, if that is known")
+      .option("--compress-level LEVEL", arguments->level, "0 to 9, or to 19 for zstd; slower than the default")
+      .option("-j,--n-threads COUNT", arguments->threads, "At most this many threads; all cores by default")
+      .flag("--zip-symlinks", settings.zip_links, "Store links in a zip, not their targets")
+      .flag("--no-zip-64", arguments->no_zip64, "Fail where a zip would need ZIP64")
+      .option("--parcel-root PATH", settings.parcel.root, "Where the cluster unpacks parcels")
+      .option("--parcel-name NAME", settings.parcel.name, "By default the environment's name")
+      .option("--parcel-version VERSION", settings.parcel.version, "By default today's date")
+      .option("--parcel-distro NAME", settings.parcel.distro, "By default el7")
+      .flag("--ignore-editable-packages,--ignore-missing-files", arguments->ignored,
+            "Accepted; envship packs what is on disk")
+      .option("--python-prefix PATH", arguments->ignored_value, "Accepted; the interpreter always travels")
+      .flag("--version", arguments->version, "")
+      .runs([=] {
+        try {
+          return arguments->version ? Result{.text = "envship " ENVSHIP_VERSION "\n"} : pack(*arguments);
+        } catch (const Interrupted&) {
+          throw Error("Interrupted");  // Status 1, as conda-pack has it.
+        }
+      });
+}
+
+}  // namespace envship::cli
