@@ -7,7 +7,6 @@ import csv
 import hashlib
 import io
 import platform
-import re
 import subprocess
 import tempfile
 import zipfile
@@ -55,12 +54,9 @@ def contents(scratch: Path) -> Iterator[tuple[str, Path]]:
         [command, *(helpers / "bin" / name for name in ("uv", "micromamba", "patchelf"))], prefix
     ).items():
         yield f"{HELPERS}/lib/{name}", path
-    for folder in ("bin", "python", "share/zoneinfo"):
+    for folder in ("bin", "python", "share/terminals", "share/zoneinfo"):
         yield from ((f"{HELPERS}/{folder}/{name}", path) for name, path in files_under(helpers / folder))
     yield f"{HELPERS}/share/cacert.pem", helpers / "share/cacert.pem"
-    for name, path in files_under(helpers / "share/terminfo"):
-        if re.fullmatch(r"(xterm|screen|tmux|vt100|vt220|linux|ansi|dumb|rxvt)(-256color|-color)?", path.name):
-            yield f"{HELPERS}/share/terminfo/{name}", path
     yield from files_under(ROOT / "python")
     yield f"{INFO}/licenses/LICENSE", ROOT / "LICENSE"
     yield f"{INFO}/licenses/NOTICE", ROOT / "NOTICE"

@@ -17,6 +17,9 @@ struct PackageInfo {
   std::string license;
   Strings depends;                              ///< As the package wrote them, with versions and markers.
   std::map<std::string, std::string> provides;  ///< Python distributions, with their versions.
+
+  /// A name alone is not enough: conda's tzdata and the wheel of that name are both common.
+  [[nodiscard]] std::string id() const { return origin + ":" + name; }
 };
 
 struct PackedPackage {

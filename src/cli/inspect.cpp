@@ -18,32 +18,44 @@ Manifest manifest_of(steps::Options options, const std::string& source) {
   return as_it_is ? open_finished(context, origin).manifest : steps::Prepared(context, origin, false).bundle.manifest;
 }
 
-/// The packages that ask for this one. Those that ask only through an extra count if nothing else does.
-Strings needed_by(const Manifest& manifest, const PackageInfo& wanted) {
-  std::set<std::string> always;
-  std::set<std::string> optionally;
+using Infos = std::vector<const PackageInfo*>;
+
+/// The packages that ask for this one. One that asks only through an extra counts if nothing else does.
+Infos needed_by(const Manifest& manifest, const PackageInfo& wanted) {
+  Infos always;
+  Infos optionally;
   for (const PackageInfo& other : manifest.packages | std::views::transform(&PackedPackage::info)) {
-    for (const std::string& requirement : other.depends) {
+    const auto names_it = [&](const std::string& requirement) {
       const std::string name = name_in(requirement);
-      if (other.name == wanted.name || (name != normal_name(wanted.name) && !wanted.provides.contains(name))) continue;
-      requirement.contains("extra") ? optionally.insert(other.name + " (optionally)") : always.insert(other.name);
-    }
+      return other.origin == "conda" ? wanted.origin == "conda" && name == normal_name(wanted.name)
+                                     : wanted.provides.contains(name);
+    };
+    auto asking = other.depends | std::views::filter(names_it);
+    if (other.id() == wanted.id() || asking.empty()) continue;
+    const bool through_extra =
+        std::ranges::all_of(asking, [](const std::string& requirement) { return requirement.contains("extra"); });
+    (through_extra ? optionally : always).push_back(&other);
   }
-  return (always.empty() && optionally.size() == 1 ? optionally : always) | std::ranges::to<Strings>();
+  return always.empty() && optionally.size() == 1 ? optionally : always;
 }
 
-void explain(const Manifest& manifest, const std::string& name, const std::string& indent, std::set<std::string>& shown,
+void explain(const Manifest& manifest, const PackageInfo& package, std::size_t depth, std::set<std::string>& shown,
              std::string& text) {
-  const auto package = std::ranges::find(manifest.packages, normal_name(cut(name, " ").first),
-                                         [](const auto& one) { return normal_name(one.info.name); });
-  if (package == manifest.packages.end())
-    throw Error("the environment has no package `{}`", name).hint("`envship inspect` lists them");
-  const Strings parents = needed_by(manifest, package->info);
-  text += std::format("{}{} {}{}\n", indent, name, package->info.version,
-                      parents.empty() ? ", which nothing else needs" : "");
-  if (!shown.insert(name).second) return;
-  for (const auto& parent : parents)
-    explain(manifest, parent, std::string(indent.empty() ? 0 : indent.size() - 8, ' ') + "needed by ", shown, text);
+  const Infos parents = needed_by(manifest, package);
+  text += std::format("{}{}{} {}{}\n", std::string(2 * depth, ' '), depth > 0 ? "needed by " : "", package.name,
+                      package.version, parents.empty() ? ", which nothing else needs" : "");
+  if (!shown.insert(package.id()).second) return;
+  for (const PackageInfo* parent : parents) explain(manifest, *parent, depth + 1, shown, text);
+}
+
+std::string why(const Manifest& manifest, const std::string& name) {
+  std::string text;
+  std::set<std::string> shown;
+  for (const PackedPackage& package : manifest.packages) {
+    if (normal_name(package.info.name) == normal_name(name)) explain(manifest, package.info, 0, shown, text);
+  }
+  if (text.empty()) throw Error("the environment has no package `{}`", name).hint("`envship inspect` lists them");
+  return text;
 }
 
 Json bill_of_materials(const Manifest& manifest) {
@@ -51,26 +63,21 @@ Json bill_of_materials(const Manifest& manifest) {
   std::map<std::string, Strings> needs;
   for (const PackageInfo& info : manifest.packages | std::views::transform(&PackedPackage::info)) {
     const char* type = info.origin == "wheel" ? "pypi" : (info.origin == "conda" ? "conda" : "generic");
-    Json component{{"type", "library"},
-                   {"bom-ref", info.name},
-                   {"name", info.name},
-                   {"version", info.version},
-                   {"purl", std::format("pkg:{}/{}{}{}", type, net::escape(info.name), info.version.empty() ? "" : "@",
-                                        net::escape(info.version))}};
+    const std::string purl = std::format("pkg:{}/{}{}{}", type, net::escape(info.name), info.version.empty() ? "" : "@",
+                                         net::escape(info.version));
+    Json component{
+        {"type", "library"}, {"bom-ref", info.id()}, {"name", info.name}, {"version", info.version}, {"purl", purl}};
     if (!info.license.empty()) component["licenses"] = {{{"license", {{"name", info.license}}}}};
     components.push_back(component);
-    needs.try_emplace(info.name);
-    for (const auto& parent : needed_by(manifest, info)) needs[cut(parent, " ").first].push_back(info.name);
+    needs.try_emplace(info.id());
+    for (const PackageInfo* parent : needed_by(manifest, info)) needs[parent->id()].push_back(info.id());
   }
   Json dependencies = Json::array();
-  for (const auto& [name, others] : needs) dependencies.push_back({{"ref", name}, {"dependsOn", others}});
+  for (const auto& [id, others] : needs) dependencies.push_back({{"ref", id}, {"dependsOn", others}});
+  const Json subject{{"type", "application"}, {"name", "environment"}, {"version", manifest.id()}};
   return {
-      {"bomFormat", "CycloneDX"},
-      {"specVersion", "1.5"},
-      {"version", 1},
-      {"components", components},
-      {"dependencies", dependencies},
-      {"metadata", {{"component", {{"type", "application"}, {"name", "environment"}, {"version", manifest.id()}}}}}};
+      {"bomFormat", "CycloneDX"}, {"specVersion", "1.5"},        {"version", 1}, {"metadata", {{"component", subject}}},
+      {"components", components}, {"dependencies", dependencies}};
 }
 
 Result overview(const Manifest& manifest) {
@@ -79,7 +86,8 @@ Result overview(const Manifest& manifest) {
   Result result{.data = Json::parse(serialize(manifest))};
   std::vector<Strings> rows{{"Package", "Version", "Size", "", "Layer", "Needed by"}};
   for (const PackedPackage& package : packages) {
-    Strings parents = needed_by(manifest, package.info);
+    auto parents =
+        needed_by(manifest, package.info) | std::views::transform(&PackageInfo::name) | std::ranges::to<Strings>();
     result.data["needed_by"][package.info.name] = parents;
     if (parents.size() > 3) parents = {parents[0], parents[1], std::format("{} more", parents.size() - 2)};
     std::string bar = "▏";
@@ -102,12 +110,13 @@ Result overview(const Manifest& manifest) {
 
 Result difference(const Manifest& from, const Manifest& to) {
   std::map<std::string, std::array<const PackedPackage*, 2>> both;
-  for (const auto& package : from.packages) both[package.info.name][0] = &package;
-  for (const auto& package : to.packages) both[package.info.name][1] = &package;
+  for (const auto& package : from.packages) both[package.info.id()][0] = &package;
+  for (const auto& package : to.packages) both[package.info.id()][1] = &package;
   Json changes = Json::array();
   std::vector<Strings> rows;
-  for (const auto& [name, pair] : both) {
+  for (const auto& [id, pair] : both) {
     const auto [before, after] = pair;
+    const std::string name = cut(id, ":").second;
     if (before != nullptr && after != nullptr && before->info.version == after->info.version &&
         before->size == after->size)
       continue;
@@ -142,8 +151,7 @@ Result inspect(const InspectArguments& arguments) {
   const Manifest manifest = manifest_of(arguments.options, arguments.first);
   if (arguments.sbom) return {bill_of_materials(manifest), to_text(bill_of_materials(manifest), 2) + "\n"};
   Result result = overview(manifest);
-  if (std::set<std::string> shown; !arguments.why.empty())
-    explain(manifest, arguments.why, "", shown, result.text = "");
+  if (!arguments.why.empty()) result.text = why(manifest, arguments.why);
   return result;
 }
 

@@ -60,7 +60,8 @@ std::vector<Occurrence> find_prefixes(std::string_view text, const Strings& pref
          const void* hit = memmem(text.data() + from, text.size() - from, prefix.data(), prefix.size());) {
       const std::size_t at = static_cast<const char*>(hit) - text.data();
       from = at + prefix.size();
-      const bool starts = at == 0 || !is_name_letter(text[at - 1]) ||
+      // A short prefix such as /env is also the end of unrelated paths. A long one never is.
+      const bool starts = at == 0 || prefix.size() >= 16 || !is_name_letter(text[at - 1]) ||
                           ends_with_any(text.substr(0, at), {"-I", "-L", "-B", "-R", "-isystem", ":-"});
       if (starts && (from == text.size() || !is_name_letter(text[from]))) found.push_back({at, prefix.size()});
     }

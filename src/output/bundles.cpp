@@ -73,9 +73,9 @@ void add_layers(LocalBundle& local, std::span<const Package> packages, const Env
   }
 }
 
-void remove_package(LocalBundle& local, const std::string& name, const LayerSource& fetch) {
+void remove_package(LocalBundle& local, const std::string& id, const LayerSource& fetch) {
   auto& packages = local.manifest.packages;
-  const auto found = std::ranges::find(packages, name, [](const auto& package) { return package.info.name; });
+  const auto found = std::ranges::find(packages, id, [](const auto& package) { return package.info.id(); });
   const bundle::PackedPackage gone = *found;
   packages.erase(found);
   LayerRef& layer = local.manifest.layers[gone.layer];
@@ -100,11 +100,11 @@ LocalBundle build_bundle(const Environment& environment, const Selection& select
 
 void amend_bundle(LocalBundle& bundle, const Environment& wanted, const LayerSource& fetch, Statistics& statistics) {
   for (const bundle::PackedPackage& packed : auto(bundle.manifest.packages)) {
-    const auto is_it = [&](const Package& package) { return !package.files && package.info.name == packed.info.name; };
+    const auto is_it = [&](const Package& package) { return !package.files && package.info.id() == packed.info.id(); };
     if (std::ranges::any_of(wanted.packages, is_it)) {
       statistics.add({.info = packed.info}, {.size = packed.size, .files = packed.files}, true);
     } else {
-      remove_package(bundle, packed.info.name, fetch);
+      remove_package(bundle, packed.info.id(), fetch);
     }
   }
   std::vector<Package> added = wanted.packages;

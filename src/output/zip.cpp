@@ -31,6 +31,9 @@ struct Member {
   U64 packed_size = 0;
   Crc crc;
 
+  /// Some readers take a link's target as it stands.
+  [[nodiscard]] bool is_stored() const { return size == 0 || kind == Kind::link; }
+
   /// Decided before compressing, which can add a little.
   [[nodiscard]] bool is_wide() const { return size >= overflow - (overflow / 16); }
 
@@ -38,7 +41,7 @@ struct Member {
   [[nodiscard]] std::string description(bool wide, std::size_t extra_size) const {
     constexpr U16 utf8_names = 1 << 11;
     constexpr U16 first_of_2000 = (20 << 9) | (1 << 5) | 1;
-    return fields(U16{wide ? needs_zip64 : U16{20}}, utf8_names, static_cast<U16>(size == 0 ? 0 : 8), U16{0},
+    return fields(U16{wide ? needs_zip64 : U16{20}}, utf8_names, static_cast<U16>(is_stored() ? 0 : 8), U16{0},
                   first_of_2000, crc.value, wide ? overflow : narrow(packed_size), wide ? overflow : narrow(size),
                   static_cast<U16>(name.size()), static_cast<U16>(extra_size));
   }
@@ -105,8 +108,11 @@ void write_zip(std::span<const Item> items, const ZipSettings& settings, const F
       const auto plain = bundle::chunk_buffer<bundle::Plain>().first(weight - (last ? 1 : 0));
       if (items[i].entry.has_content()) items[i].read(offset, plain);
       items[i].entry.target.copy(plain.data(), plain.size());
-      std::string packed(deflate_run(std::string_view(plain), bundle::chunk_buffer<bundle::Packed>(), settings.level));
-      if (last && weights[i] > 1) packed += deflate_end;
+      std::string packed = items[i].entry.target;
+      if (!members[i].is_stored()) {
+        packed = deflate_run(std::string_view(plain), bundle::chunk_buffer<bundle::Packed>(), settings.level);
+        if (last) packed += deflate_end;
+      }
       parts.push_back({i, offset == 0, last, Crc::of(std::string_view(plain)), std::move(packed)});
     });
     in_order([&] {

@@ -129,7 +129,7 @@ Environment read_archive(const fs::path& archive) {
       if (!fs::is_symlink(program)) chmod(program.c_str(), 0755);
     }
     if (fs::exists(root / "bin/conda-unpack") && !bundle::read_seal(Fd(root / "bin/python"))) {
-      run_or_throw({.arguments = {root / "bin/python", "-I", "-B", root / "bin/conda-unpack"}},
+      run_or_throw({.arguments = {root / "bin/python", "-sEB", root / "bin/conda-unpack"}},
                    "run the archive's conda-unpack");
     }
   });

@@ -60,7 +60,13 @@ Survey::Part system_data_part(Survey& survey, const Json& about) {
              *std::ranges::find_if(zones, [](const fs::path& folder) { return fs::exists(folder / "UTC"); }),
              "share/zoneinfo",
              [](std::string_view path, auto) { return one_of(path, {"right", "posix", "localtime"}); });
-  add_folder(survey, part.files, helper("share/terminfo"), "share/terminfo");
+  // ncurses files a terminal under its first letter, or that letter's code, as it was built.
+  for (const fs::path& terminal : list_folder(helper("share/terminals"))) {
+    const std::string name = terminal.filename();
+    for (const auto& folder : {name.substr(0, 1), std::format("{:x}", name[0])}) {
+      part.files.push_back(File::copy_of(terminal, std::format("share/terminfo/{}/{}", folder, name)));
+    }
+  }
   return part;
 }
 

@@ -154,6 +154,9 @@ class Builder {
       throw Error("conda-forge has no Python {} for {}", python, request_.target.arch)
           .hint("choose another, such as --python 3.12");
     }
+    // conda adds pip and its needs to every Python. Jobs do without, and a lock could not account for them.
+    std::erase_if(environment().packages,
+                  [&](const Package& package) { return conda_extras_.empty() && !package.info.provides.empty(); });
     environment().name = "environment";
     environment().variables.erase("CONDA_PREFIX");
   }

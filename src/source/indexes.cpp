@@ -85,8 +85,6 @@ Variables Indexes::variables() const {
   if (!certificate.empty()) result["SSL_CERT_FILE"] = certificate;
   if (!client_certificate.empty()) result["SSL_CLIENT_CERT"] = client_certificate;
   if (!proxy.empty()) result.insert({{"HTTP_PROXY", proxy}, {"HTTPS_PROXY", proxy}});
-  // Like pip, look in a later index when an earlier one has the package but not the version.
-  if (!variable("UV_INDEX_STRATEGY")) result["UV_INDEX_STRATEGY"] = "unsafe-first-match";
   return result;
 }
 

@@ -9,40 +9,53 @@
 namespace envship::source {
 namespace {
 
+bool has_own_tls_setting() {
+  const std::string home = variable("HOME").value_or("");
+  const Strings files{variable("CONDARC").value_or(""), variable("MAMBARC").value_or(""), home + "/.condarc",
+                      home + "/.mambarc", "/etc/conda/.condarc"};
+  return variable("CONDA_SSL_VERIFY") || variable("MAMBA_SSL_VERIFY") ||
+         std::ranges::any_of(files,
+                             [](const auto& file) { return try_read_file(file).value_or("").contains("ssl_verify"); });
+}
+
 Command create_command(const CondaRequest& request, const fs::path& prefix) {
   // Specs and channels may hold tokens, so they go through a private file.
   const fs::path list = cache::scratch().fresh(request.is_explicit ? ".txt" : ".yml");
   const Json document{{"channels", request.channels}, {"dependencies", request.specs}};
   write_file(list, request.is_explicit ? "@EXPLICIT\n" + join(request.specs, "\n") + "\n" : to_text(document), 0600);
-  Command command{
-      .arguments = {helper("bin/micromamba"), "create", "--yes", "--quiet", "--no-pyc", "--prefix", prefix, "--file",
-                    list, "--platform", request.target.arch == "x86_64" ? "linux-64" : "linux-aarch64"},
-      .variables = {{"CONDA_OVERRIDE_GLIBC", request.target.glibc.str()},
-                    {"CONDA_OVERRIDE_ARCHSPEC", request.target.arch},
-                    {"MAMBA_REGISTER_ENVS", "false"},
-                    {"MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false"},
-                    {"PYTHONHOME", std::nullopt}}};
+  Command command{.arguments = {helper("bin/micromamba"), "create", "--yes", "--no-pyc", "--prefix", prefix, "--file",
+                                list, "--platform", request.target.arch == "x86_64" ? "linux-64" : "linux-aarch64"},
+                  .variables = {{"CONDA_OVERRIDE_GLIBC", request.target.glibc.str()},
+                                {"CONDA_OVERRIDE_ARCHSPEC", request.target.arch},
+                                {"MAMBA_REGISTER_ENVS", "false"},
+
+                                {"PYTHONHOME", std::nullopt}}};
   if (!variable("MAMBA_ROOT_PREFIX")) command.variables["MAMBA_ROOT_PREFIX"] = cache::root() / "conda";
   // The builder's GPU says nothing about the nodes.
   if (!variable("CONDA_OVERRIDE_CUDA")) command.variables["CONDA_OVERRIDE_CUDA"] = "";
   const Indexes pip = Indexes::from_pip_settings();
-  const std::string certificate = pip.certificate.empty() ? variable("SSL_CERT_FILE").value_or("") : pip.certificate;
-  if (!certificate.empty() && !variable("CONDA_SSL_VERIFY") && !variable("MAMBA_SSL_VERIFY") &&
-      !variable("REQUESTS_CA_BUNDLE")) {
-    command.variables["REQUESTS_CA_BUNDLE"] = certificate;
+  if (!has_own_tls_setting()) {
+    // Left to itself, micromamba trusts only conda's bundle, which lacks a company's own authority.
+    const auto named = variable("REQUESTS_CA_BUNDLE").or_else([] { return variable("SSL_CERT_FILE"); });
+    const std::string store = named.value_or(system_certificates().value_or(helper("share/cacert.pem")));
+    command.variables["MAMBA_SSL_VERIFY"] = pip.certificate.empty() ? store : pip.certificate;
   }
   if (!pip.proxy.empty()) command.variables.insert({{"https_proxy", pip.proxy}, {"http_proxy", pip.proxy}});
   return command;
 }
 
 Error explain(const Outcome& outcome) {
-  Strings said = lines(outcome.err + outcome.out);
+  Strings said = lines(outcome.err);
+  const bool retried = outcome.err.contains("Retrying in");
   std::erase_if(said, [](const std::string& line) {
-    return starts_with_any(line, {"warning", "critical libmamba Could not solve"});
+    return line.contains("Retrying in") || line.starts_with("critical libmamba Could not solve");
   });
-  const std::string cause(
+  std::string cause(
       trim(replace_all(replace_all(join(said, "\n"), "error    libmamba ", ""), "critical libmamba ", "")));
-  if (contains_any(cause, {"response: 401", "response: 403", "[401]", "[403]"})) {
+  cause = trim(cut(cause, "If you run into this error").first);
+  // A channel that could not be reached looks empty to the solver.
+  if (retried && cause.contains("Could not solve")) cause = "the channel's index could not be downloaded";
+  if (contains_any(cause, {"status: 401", "status: 403", "response: 401", "response: 403"})) {
     return Error("authentication with the conda channel failed\n{}", cause)
         .hint("check the token or password in .condarc");
   }

@@ -106,6 +106,21 @@ void add_poetry_dependencies(Requirements& requirements, const Json& poetry, con
   requirements.requires_python = from_poetry_version(python);
 }
 
+void add_standard_dependencies(Requirements& requirements, const Json& document, const fs::path& file,
+                               const Request& request) {
+  // Only uv can apply its own sources, compute dynamic dependencies, or follow an extra that names others.
+  const bool for_uv = !at_path(document, "/tool/uv").is_null() || !request.extras.empty() ||
+                      at_path(document, "/project/dependencies").is_null();
+  if (for_uv) requirements.resolver_arguments.push_back(file);
+  for (const auto& extra : request.extras) {
+    named_part(at_path(document, "/project/optional-dependencies"), extra, "extra", file);
+    requirements.resolver_arguments.push_back("--extra=" + extra);
+  }
+  for (const Json& line : for_uv ? Json::array() : at_path(document, "/project/dependencies")) {
+    requirements.add(line.get<std::string>(), file, file.parent_path());
+  }
+}
+
 }  // namespace
 
 std::string from_poetry_version(std::string_view constraint) {
@@ -167,12 +182,7 @@ void add_project(Requirements& requirements, const fs::path& pyproject, const Re
   if (poetry.contains("dependencies") && at_path(document, "/project/dependencies").is_null()) {
     add_poetry_dependencies(requirements, poetry, pyproject, request);
   } else if (document.contains("project")) {
-    // uv reads the file itself, so that [tool.uv.sources] and dynamic dependencies apply.
-    requirements.resolver_arguments.push_back(pyproject);
-    for (const auto& extra : request.extras) {
-      named_part(at_path(document, "/project/optional-dependencies"), extra, "extra", pyproject);
-      requirements.resolver_arguments.push_back("--extra=" + extra);
-    }
+    add_standard_dependencies(requirements, document, pyproject, request);
   }
   requirements.requires_python =
       document.value(Json::json_pointer("/project/requires-python"), requirements.requires_python);

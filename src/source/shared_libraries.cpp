@@ -64,6 +64,8 @@ class Collector {
     for (const std::string& needed : elf->needed) {
       const std::string name = fs::path(needed).filename();
       if (is_part_of_glibc(name) || is_gpu_driver(name) || (packages_count && in_packages_.contains(name))) continue;
+      // No job opens a window, and this machine's X11 would tie conda's portable Python to this machine's glibc.
+      if (!packages_count && name.starts_with("libX")) continue;
       needs_lib = true;
       if (!seen_.insert(name).second) continue;
       if (const auto library = find(needed, *elf, fs::path(file.source).parent_path())) {

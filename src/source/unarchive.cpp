@@ -61,6 +61,7 @@ void unarchive(const fs::path& archive, const fs::path& folder, const ArchiveLim
     archive_entry_copy_pathname(entry, (root / path).c_str());
     archive_entry_set_perm(entry, type == AE_IFDIR || (archive_entry_perm(entry) & 0100) != 0 ? 0755 : 0644);
     check(archive_write_header(out.get(), entry), out);
+    if (type != AE_IFREG) continue;
     while (const std::int64_t size = check(archive_read_data(in.get(), buffer.data(), buffer.size()), in)) {
       if (size < 0) check(ARCHIVE_FATAL, in);
       require_room(size);

@@ -25,17 +25,17 @@ Strings texts(const std::vector<Requirements::Line>& lines) {
   return lines | std::views::transform(&Requirements::Line::text) | std::ranges::to<Strings>();
 }
 
-/// Puts the user's own file and line where uv names a line of the file that it was given.
-std::string with_places(std::string said, std::string_view name, const std::vector<Requirements::Line>& lines) {
-  for (const std::string& word : split(said, " \n`")) {
-    if (!word.contains(name)) continue;
-    const auto line = to_number(cut(cut(word, std::string(name) + ":").second, ":").first).value_or(0);
-    if (line >= 1 && line <= lines.size()) said = replace_all(said, word, lines[line - 1].place);
+/// Puts the user's own file and line where uv names a place in the file that it was given.
+std::string with_places(std::string said, const std::string& name, const std::vector<Requirements::Line>& lines) {
+  if (!said.contains(name + "`")) return said;
+  const std::string before = said.substr(0, said.rfind('`', said.find(name + "`")));
+  const auto [rest_of_line, after] = cut(cut(said, name + "`").second, "\n");
+  auto position = to_number(cut(rest_of_line, "at position ").second);
+  for (const auto& line : position ? lines : std::vector<Requirements::Line>()) {
+    if (*position <= line.text.size()) return std::format("{}{}\n{}", before, line.place, after);
+    *position -= line.text.size() + 1;
   }
-  for (const std::string& word : split(said, " \n`")) {
-    if (word.ends_with(name)) said = replace_all(said, "`" + word + "`", "the requirements");
-  }
-  return said;
+  return std::format("{}the requirements{}\n{}", before, rest_of_line, after);
 }
 
 /// What a resolution depends on in a local path: a project's metadata, or an archive's or a folder's files.
@@ -52,6 +52,8 @@ std::string local_state(const fs::path& path, bool is_project) {
   }
   return key.hex();
 }
+
+bool refused_login(std::string_view said) { return contains_any(said, {"401 Unauthorized", "403 Forbidden"}); }
 
 Command uv_command(const Strings& arguments, const Requirements& requirements = {}) {
   Command command{.arguments = {helper("bin/uv"), "--color=never", "--no-progress", "--no-python-downloads"},
@@ -113,15 +115,18 @@ std::string Uv::inputs_key() const {
 }
 
 Error Uv::explain(std::string_view action, const std::string& said) const {
-  std::string cause =
-      with_places(with_places(said, "wanted.in", requirements_.wanted), "constraints.in", requirements_.constraints);
+  Strings telling = lines(said);
+  std::erase_if(telling, [](const std::string& line) { return starts_with_any(line, {"warning: ", "Using CPython"}); });
+  std::string cause = with_places(join(telling, "\n"), "wanted.in", requirements_.wanted);
+  cause = with_places(cause, "constraints.in", requirements_.constraints);
   cause = trim(replace_all(cause, "error: ", ""));
   const std::string flat = join(split(cause), " ");
-  if (contains_any(flat, {"401 Unauthorized", "403 Forbidden", "authentication credentials"})) {
+  if (refused_login(flat)) {
     return Error("cannot {}: authentication with the package index failed\n{}", action, cause)
         .hint("give the credentials in the index's address, in pip.conf or in ~/.netrc");
   }
   Error error("cannot {}\n{}", action, cause);
+  if (flat.contains("valid UTF-8")) return std::move(error).hint("save that file as UTF-8");
   if (flat.contains("No space left"))
     return std::move(error).hint("free some space, or move ENVSHIP_CACHE_DIR and UV_CACHE_DIR");
   if (contains_any(flat, {"certificate", "UnknownIssuer"}))
@@ -162,7 +167,7 @@ Json Uv::compile(const Json& preferred) const {
     Strings constraints = texts(requirements_.constraints);
     constraints.append_range(more_constraints);
     const fs::path lock = scratch_file("pylock.toml", to_toml(new_pylock(preferred)));
-    Command compile = uv_command({"pip", "compile", "--quiet", "--no-header", "--output-file", lock,
+    Command compile = uv_command({"pip", "compile", "--no-header", "--output-file", lock,
                                   scratch_file("wanted.in", join(texts(requirements_.wanted), "\n")), "--constraints",
                                   scratch_file("constraints.in", join(constraints, "\n")), "--overrides",
                                   scratch_file("overrides.in", join(requirements_.overrides, "\n")), "--excludes",
@@ -172,6 +177,13 @@ Json Uv::compile(const Json& preferred) const {
       compile.arguments.append_range(more);
     if (request_.upgrade) compile.arguments.emplace_back("--refresh");
     outcome = run(compile);
+    // uv takes a package from the first index that has it at all. pip's users expect the others to be tried too,
+    // but never because the first refused the login.
+    if (outcome.err.contains("No solution") && !refused_login(outcome.err) && !requirements_.indexes.extra.empty() &&
+        !variable("UV_INDEX_STRATEGY")) {
+      compile.arguments.emplace_back("--index-strategy=unsafe-first-match");
+      outcome = run(compile);
+    }
     if (outcome.status == 0) return portable_packages(read_toml(lock), lock.parent_path());
     if (!outcome.err.contains("No solution") && more_arguments.empty()) break;
   }
@@ -290,7 +302,9 @@ fs::path install_pyspark(const std::string& version) {
     const report::Progress progress("Installing Spark " + version);
     // Before 3.1, pyspark's setup.py calls what pypandoc has since removed.
     const fs::path constraints = scratch_file("constraints.in", "pypandoc<1.8");
-    run_or_throw(uv_command({"pip", "install", "--quiet", "--no-deps", "--python", python, "--target", target, "--build-constraints", constraints, "pyspark==" + version}), "install Spark " + version);
+    run_or_throw(uv_command({"pip", "install", "--quiet", "--no-deps", "--python", python, "--target", target,
+                             "--build-constraints", constraints, "pyspark==" + version}),
+                 "install Spark " + version);
   });
   return folder / "pyspark";
 }

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "base/report.hpp"
+#include "environment/documents.hpp"
 #include "spark/runner.hpp"
 
 namespace envship::spark {
@@ -74,7 +75,9 @@ class Application {
       request.headers.emplace_back("Accept: application/json");
       request.attempts = 1;
       try {
-        const Json report = net::send(request).json().value(Json::json_pointer("/apps/app/0"), Json::object());
+        // Hadoop's shaded jars leave out the outer "apps".
+        const Json answer = net::send(request).json();
+        const Json report = at_path(answer, answer.contains("apps") ? "/apps/app/0" : "/app/0");
         if (report.empty()) continue;
         id_ = report.value("id", "");
         manager_ = manager;

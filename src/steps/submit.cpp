@@ -25,6 +25,9 @@ Command submit_command(const spark::Installation& spark, const spark::Cluster& c
   if (!submission.job.empty()) command.arguments.push_back(submission.job);
   command.arguments.append_range(submission.job_arguments);
   if (!cluster.driver_is_here()) return command;
+  // In a pip installation, the shell's script imports pyspark before it has put the zips on the path.
+  if (submission.job.empty())
+    command.variables["PYTHONPATH"] = join(spark.python_path(), ":") + ":" + variable("PYTHONPATH").value_or("");
   // Spark 4 looks for Python data sources with this interpreter.
   command.variables["PYSPARK_PYTHON"] = submission.get("spark.pyspark.driver.python");
   if (const std::string folder = submission.get("spark.executorEnv.ENVSHIP_NODE_CACHE"); !folder.empty())

@@ -1,0 +1,199 @@
+"""Killed processes, full disks, damaged caches and hostile archives."""
+
+import io
+import os
+import random
+import resource
+import shutil
+import subprocess
+import tarfile
+import zipfile
+from pathlib import Path
+
+import kit
+import pytest
+from kit import envship, envship_json, kill_at_random, make_wheel, run, tree_digest, write
+
+
+def test_pack_survives_being_killed(small, tmp_path):
+    own = {"ENVSHIP_CACHE_DIR": tmp_path / "cache"}
+    envship("pack", "--env", small, "--format", "bundle", "-o", "expected")
+    envship("pack", "--env", small, "-o", "expected.tar.gz")
+    chance = random.Random(1)
+    Path("out").mkdir()
+    for turn in range(50):
+        name = ("bundle", "tar.gz")[turn % 2]
+        kill_at_random(
+            chance,
+            0.5 + turn / 20,
+            kit.ENVSHIP,
+            "pack",
+            "--env",
+            small,
+            "--format",
+            name,
+            "-fo",
+            f"out/{name}",
+            env=own,
+        )
+        assert not Path("out/bundle").exists() or tree_digest("out/bundle") == tree_digest("expected")
+        assert not Path("out/tar.gz").exists() or kit.sha256("out/tar.gz") == kit.sha256("expected.tar.gz")
+        if turn % 10 == 9:
+            for item in chance.sample(
+                sorted(tmp_path.glob("cache/items/*.*")), k=min(15, len(list(tmp_path.glob("cache/items/*.*"))))
+            ):
+                item.unlink()
+    envship("pack", "--env", small, "--format", "bundle", "-o", "out/bundle", env=own)
+    assert tree_digest("out/bundle") == tree_digest("expected")
+    assert set(os.listdir("out")) <= {"bundle", "tar.gz"}
+
+
+def test_k28_publish_survives_being_killed(bundle):
+    chance = random.Random(2)
+    for turn in range(40):
+        if turn % 4 == 0:
+            shutil.rmtree("store", ignore_errors=True)
+        kill_at_random(chance, 0.12, kit.ENVSHIP, "publish", "--env", bundle, "--store", "store")
+        present = tree_digest("store/layers")
+        assert present.items() <= tree_digest(bundle / "layers").items()
+        assert not list(Path("store").glob("envs/*")) or len(present) == len(os.listdir(bundle / "layers"))
+    envship("publish", "--env", bundle, "--store", "store")
+    assert tree_digest("store/layers") == tree_digest(bundle / "layers")
+
+
+def test_the_launcher_survives_being_killed(bundle, tmp_path):
+    chance = random.Random(3)
+    code = "import ssl, tools, os, sys; print(sum(len(files) for _, _, files in os.walk(sys.prefix)))"
+    expected = run(bundle / "python", "-B", "-c", code, env={"ENVSHIP_NODE_CACHE": tmp_path / "clean"}).stdout
+    for turn in range(12):
+        own = {"ENVSHIP_NODE_CACHE": tmp_path / str(turn)}
+        for _ in range(5):
+            kill_at_random(chance, 0.25, bundle / "python", "-c", "", env=own)
+        assert run(bundle / "python", "-B", "-c", code, env=own).stdout == expected
+
+
+def test_a_full_disk_and_a_read_only_cache_leave_nothing_half_written(small, bundle, node):
+    Path("disk").mkdir()
+
+    def on_small_disk(options, script, *arguments):
+        return run(
+            "unshare",
+            "-rm",
+            "sh",
+            "-c",
+            f'mount -t tmpfs -o {options} none disk && "$0" "$@"; echo $?; {script}',
+            kit.ENVSHIP,
+            *arguments,
+        )
+
+    result = on_small_disk("size=2m", "ls -A disk", "pack", "--env", small, "-o", "disk/out.tar.gz")
+    assert result.stdout == "1\n"
+    assert "No space left on device\nhint: free some space" in result.stderr
+    os.environ["ENVSHIP_CACHE_DIR"], kept = "disk/cache", os.environ["ENVSHIP_CACHE_DIR"]
+    try:
+        full = on_small_disk(
+            "size=2m", "find disk/cache/items disk/cache/tmp -mindepth 1", "pack", "--env", bundle, "-o", "out.tar"
+        )
+        read_only = on_small_disk("ro", "", "pack", "--env", small, "-o", "out.tar")
+    finally:
+        os.environ["ENVSHIP_CACHE_DIR"] = kept
+    assert (full.stdout, read_only.stdout) == ("1\n", "1\n")
+    assert "ENVSHIP_CACHE_DIR" in read_only.stderr
+    assert not Path("out.tar").exists()
+
+
+def test_a_damaged_cache_is_rebuilt(small, bundle, tmp_path):
+    own = {"ENVSHIP_CACHE_DIR": tmp_path / "cache", "UV_CACHE_DIR": tmp_path / "uv"}
+    envship("pack", "--env", small, "--format", "bundle", "-o", "out", env=own)
+    for number, path in enumerate(
+        sorted([*tmp_path.glob("cache/items/*.*"), *tmp_path.glob("cache/items/wheels-*/**/data.txt")])
+    ):
+        kit.flip_bit(path, 3) if number % 2 else os.truncate(path, 3)
+    for path in sorted(tmp_path.glob("cache/memos/1-*"))[::7]:
+        if path.stat().st_size and b'"conda-' not in path.read_bytes():
+            kit.flip_bit(path, -3)
+    envship("pack", "--env", small, "--format", "bundle", "-o", "out", env=own)
+    assert tree_digest("out") == tree_digest(bundle)
+
+
+def test_prune_spares_what_a_running_build_uses(small, bundle, tmp_path):
+    own = {"ENVSHIP_CACHE_DIR": tmp_path / "cache"}
+    with kit.background(
+        kit.ENVSHIP, "pack", "--env", small, "--format", "bundle", "-o", "out", env=own, log="log"
+    ) as build:
+        while build.poll() is None:
+            envship("cache", "prune", "--all", env=own)
+    assert build.returncode == 0, Path("log").read_text()
+    assert tree_digest("out") == tree_digest(bundle)
+
+    envship("inspect", small, env=own)
+    assert envship_json("cache prune", env=own)["items"] == 0
+    assert envship_json("cache info", env=own)["size"] > 50e6
+    envship("cache", "prune", "--all", env=own)
+    assert envship_json("cache info", env=own)["size"] == 0
+
+
+def test_prune_spares_a_running_job(tmp_path):
+    own = {**kit.spark("4.1.2"), "ENVSHIP_CACHE_DIR": tmp_path / "cache"}
+    write(
+        "job.py",
+        f"""
+        import os, shutil, subprocess
+        from pyspark import SparkContext
+        subprocess.check_call(["{kit.ENVSHIP}", "cache", "prune", "--all"])
+        elsewhere = SparkContext(environment={{"ENVSHIP_NODE_CACHE": "{tmp_path}/cold"}})
+        print("RESULT", elsewhere.parallelize([1]).map(lambda n: n + len(__import__("late").VERSION)).first())
+        """,
+    )
+    assert "RESULT 4" in envship("submit", "--with", make_wheel("wheels", "late"), "job.py", env=own).stdout
+
+
+def hostile_tar(name, *members):
+    with tarfile.open(name, "w") as archive:
+        for path, fields in members:
+            member = tarfile.TarInfo(path)
+            for field, value in fields.items():
+                setattr(member, field, value)
+            archive.addfile(member, io.BytesIO())
+
+
+@pytest.mark.parametrize(
+    "attack", ["dots", "absolute", "through link", "hard link", "reads out", "huge", "truncated", "truncated zip"]
+)
+def test_hostile_archives_are_refused_quickly_in_little_memory(attack, tmp_path):
+    outside, name = tmp_path / "outside", "evil.tar"
+    link = {"type": tarfile.SYMTYPE, "linkname": str(write(outside / "private").parent)}
+    members = {
+        "dots": [("../" * 12 + f"{outside}/new", {})],
+        "absolute": [(f"{outside}/new", {})],
+        "through link": [("bin", link), ("bin/new", {})],
+        "hard link": [("bin/new", {"type": tarfile.LNKTYPE, "linkname": f"{outside}/private"})],
+        "reads out": [("bin/python", {}), ("lib/stolen", link)],
+    }
+    if attack in members:
+        hostile_tar(name, *members[attack])
+    elif attack == "truncated zip":
+        name = "evil.zip"
+        with zipfile.ZipFile(name, "w") as archive:
+            archive.writestr("bin/python", os.urandom(10_000))
+        os.truncate(name, 5000)
+    else:
+        member = tarfile.TarInfo("bin/python")
+        member.size = 10**12 if attack == "huge" else 10_000
+        write(name, member.tobuf() + bytes(2048))
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (256 << 20,) * 2)
+
+    assert name in envship("inspect", name, status=1, timeout=20, preexec_fn=cap).stderr
+    assert os.listdir(outside) == ["private"]
+
+
+def test_ctrl_c_during_a_build_leaves_no_output(conda):
+    command = [kit.ENVSHIP, "pack", "-p", conda, "-o", "out.tar.xz"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Packing"))
+        process.send_signal(2)
+        assert process.stderr.read() == "error: Interrupted\n"
+    assert process.returncode == 1
+    assert os.listdir() == [".git"]

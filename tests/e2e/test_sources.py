@@ -1,0 +1,392 @@
+"""Every way of naming an environment."""
+
+import base64
+import json
+import shutil
+import ssl
+import tarfile
+from pathlib import Path
+
+import kit
+import pytest
+import toolchain
+from kit import envship, envship_json, make_wheel, run, sha256, write
+
+UV = toolchain.listed("build") / "bin/uv"
+
+
+@pytest.fixture(autouse=True)
+def wheels(tmp_path, monkeypatch):
+    """A folder that stands in for the index."""
+    folder = tmp_path / "wheels"
+    for version in ("1.0", "1.5", "2.0"):
+        make_wheel(folder, "alpha", version, requires=["beta; extra == 'more'"])
+    make_wheel(folder, "beta")
+    make_wheel(folder, "gamma")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    return folder
+
+
+@pytest.fixture
+def online(monkeypatch):
+    monkeypatch.delenv("PIP_NO_INDEX")
+
+
+def installed(*arguments, **options):
+    manifest = envship_json("inspect", *arguments, **options)
+    return {package["name"]: package["version"] for package in manifest["packages"] if package["origin"] == "wheel"}
+
+
+def evaluate(code, *arguments):
+    envship("pack", *arguments, "--format", "bundle", "-o", "out")
+    return run("out/python", "-c", code).stdout.strip()
+
+
+def test_everything_that_pip_allows_in_a_requirements_file(wheels, monkeypatch):
+    monkeypatch.setenv("WANTED", "gamma")
+    make_wheel("app/vendor", "local_one")
+    write("app/limits.txt", "alpha<2\n")
+    write(
+        "app/more/base.txt", f"${{WANTED}}==1.0 \\\n    --hash=sha256:{sha256(wheels / 'gamma-1.0-py3-none-any.whl')}\n"
+    )
+    lines = [
+        "# A comment",
+        "--prefer-binary",
+        "-r more/base.txt",
+        "-c limits.txt",
+        "",
+        "Alpha[more]  # why",
+        "absent; sys_platform == 'win32'",
+        "./vendor/local_one-1.0-py3-none-any.whl",
+    ]
+    assert installed(write("app/requirements.txt", "\n".join(lines))) == {
+        "alpha": "1.5",
+        "beta": "1.0",
+        "gamma": "1.0",
+        "local-one": "1.0",
+    }
+
+
+SAVED = {
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "bom": lambda text: text.replace("\n", " \r\n\r\n").encode("utf-8-sig"),
+    "no-last-newline": lambda text: ("# café\n" + text.rstrip()).encode(),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Requirements.TXT", "alpha==1.5\n"),
+        ("pyproject.toml", '[project]\nname = "app"\nversion = "1"\ndependencies = ["alpha==1.5"]\n'),
+        ("Pipfile", '[packages]\nalpha = "==1.5"\n'),
+        ("environment.yml", "dependencies:\n  - python=3.12\n  - pip:\n      - alpha==1.5\n"),
+    ],
+)
+def test_k01_files_as_people_save_them(name, text, saved):
+    write(name, SAVED[saved](text))
+    if name == "pyproject.toml" and saved.startswith("utf-16"):  # Which TOML forbids, and uv cannot read.
+        assert "pyproject.toml" in (said := envship("inspect", status=1).stderr)
+        assert "save that file as UTF-8" in said
+    else:
+        assert installed() == {"alpha": "1.5"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("requirements.txt", "beta\nalpha=1.0\n", "requirements.txt:2"),
+        ("requirements.txt", "beta\n-r gone.txt\n", "requirements.txt:2: "),
+        ("requirements.txt", "-r requirements.txt\n", "includes itself"),
+        ("requirements.txt", "--idnex-url x\n", "requirements.txt:1: unknown option"),
+        ("requirements.txt", "nosuchpackage\n", "nosuchpackage"),
+        ("requirements.txt", "alpha==1.0\nalpha==2.0\n", "alpha==2.0"),
+        ("requirements.txt", f"alpha==1.0 --hash=sha256:{'0' * 64}\n", "no file of alpha 1.0"),
+        ("requirements.txt", "--require-hashes\nbeta\n", "beta has none"),
+        ("pyproject.toml", "[project]\nname = app\n", "pyproject.toml:2"),
+        ("environment.yml", "dependencies:\n  - a\n - b\n", "environment.yml:3"),
+        ("job.py", "# /// script\n# dependencies = [\n# ///\n", "job.py:"),
+    ],
+)
+def test_bad_input_names_the_cause_and_the_fix(name, text, cause, tmp_path):
+    result = envship("pack", "--env", write(name, text), "-o", "out.tar.gz", status=1)
+    assert cause in result.stderr
+    assert "\nhint: " in result.stderr
+    assert {path.name for path in tmp_path.iterdir()} == {name, "wheels", ".git"}
+
+
+def test_a_python_that_does_not_exist():
+    assert "has no Python 3.99" in envship("inspect", "--python", "3.99", status=1).stderr
+
+
+def test_versions_change_only_when_asked(wheels):
+    write("requirements.txt", "alpha\n")
+    assert installed() == {"alpha": "2.0"}
+    make_wheel(wheels, "alpha", "3.0")
+    assert installed() == {"alpha": "2.0"}
+    assert installed("--with", "beta") == {"alpha": "2.0", "beta": "1.0"}
+    assert installed("--upgrade") == {"alpha": "3.0"}
+    assert installed() == {"alpha": "3.0"}
+
+
+def test_a_rebuilt_local_wheel_is_seen():
+    for value in ("1", "2"):
+        wheel = make_wheel("dist", "mine", files={"mine.py": f"X = {value}\n"})
+        assert evaluate("import mine; print(mine.X)", "--with", wheel) == value
+
+
+def test_wheels_that_share_a_file_are_each_cached_whole(wheels):
+    for name in ("left", "right"):
+        make_wheel(wheels, name, files={"shared.py": f"OWNER = {name!r}\n"})
+    assert evaluate("import shared; print(shared.OWNER)", "--with", "left", "--with", "right") in ("left", "right")
+    for name in ("left", "right"):
+        assert evaluate("import shared; print(shared.OWNER)", "--with", name) == name
+
+
+def test_the_scripts_block_comes_before_the_nearest_file_and_that_before_the_active_environment(
+    make_venv, wheels, tmp_path
+):
+    make_venv("venv", wheels / "gamma-1.0-py3-none-any.whl")
+    active = {"VIRTUAL_ENV": tmp_path / "venv"}
+    job = write("deep/job.py")
+
+    def chosen():
+        plan = envship("submit", "--dry-run", "--json", "--no-check", job, env=active)
+        return plan.stderr.splitlines()[0], list(json.loads(plan.stdout)["packages"])
+
+    assert chosen() == ("Using venv", ["gamma"])
+    write("requirements.txt", "beta\n")
+    assert chosen() == ("Using requirements.txt", ["beta"])
+    write(job, '# /// script\r\n# requires-python = ">=3.10"\r\n# dependencies = [\r\n#   "alpha",\r\n# ]\r\n# ///\r\n')
+    assert chosen() == ("Using the script block of deep/job.py", ["alpha"])
+
+
+PROJECT = """
+[project]
+name = "app"
+version = "0.1"
+requires-python = ">=3.10"
+dependencies = ["alpha<2"]
+optional-dependencies.fast = ["beta"]
+
+[dependency-groups]
+dev = ["gamma"]
+"""
+
+
+def test_a_project_is_built_as_it_stands_with_its_extras_and_groups(online):
+    write(
+        "pyproject.toml",
+        PROJECT.replace('"alpha<2"', '"six"').replace("beta", "idna").replace("gamma", "iniconfig")
+        + '[build-system]\nrequires = ["setuptools"]\n',
+    )
+    write("src/app/__init__.py")
+    write("src/app/old.py")
+    assert set(installed("--extra", "fast", "--group", "dev")) == {"app", "six", "idna", "iniconfig"}
+    Path("src/app/old.py").rename("src/app/new.py")
+    assert evaluate("import app, pkgutil; print(*(m.name for m in pkgutil.iter_modules(app.__path__)))") == "new"
+    assert "no extra `slow`" in envship("inspect", "--extra", "slow", status=1).stderr
+
+
+def test_uv_lock_is_obeyed(wheels):
+    write("pyproject.toml", PROJECT)
+    run(UV, "lock", "--no-index", "--find-links", wheels, "--resolution", "lowest", "--python", shutil.which("python"))
+    assert installed() == {"alpha": "1.0"}
+    assert installed("--extra", "fast", "--group", "dev") == {"alpha": "1.0", "beta": "1.0", "gamma": "1.0"}
+
+
+def test_poetry_and_its_lock(wheels):
+    write(
+        "pyproject.toml",
+        """
+        [tool.poetry]
+        name = "app"
+        dependencies = { python = "^3.10", alpha = "^1.0", beta = { version = "*", optional = true } }
+        extras.fast = ["beta"]
+        group.dev.dependencies.gamma = "1.0"
+        [build-system]
+        requires = ["poetry-core"]
+        """,
+    )
+    assert installed("--extra", "fast", "--group", "dev") == {"alpha": "1.5", "beta": "1.0", "gamma": "1.0"}
+    lock = '[[package]]\nname = "alpha"\nversion = "1.0"\nfiles = [{{ file = "a.whl", hash = "sha256:{}" }}]\n'
+    write("poetry.lock", lock.format(sha256(wheels / "alpha-1.0-py3-none-any.whl")))
+    assert installed() == {"alpha": "1.0"}
+    write("poetry.lock", lock.format("0" * 64))
+    assert "no file of alpha" in envship("inspect", status=1).stderr
+
+
+def test_pipfile_lock(wheels):
+    write("Pipfile", '[packages]\nalpha = "*"\n')
+    pin = {"version": "==1.0", "hashes": [f"sha256:{sha256(wheels / 'alpha-1.0-py3-none-any.whl')}"]}
+    write(
+        "Pipfile.lock",
+        json.dumps(
+            {
+                "_meta": {"requires": {"python_version": "3.12"}},
+                "default": {"alpha": pin},
+                "develop": {"beta": {"version": "==1.0"}},
+            }
+        ),
+    )
+    assert installed() == {"alpha": "1.0"}
+    assert installed("--group", "dev") == {"alpha": "1.0", "beta": "1.0"}
+
+
+def test_lock_is_read_back_and_its_hashes_are_verified(wheels):
+    write("requirements.txt", "alpha[more]\n")
+    envship("lock")
+    make_wheel(wheels, "alpha", "3.0")
+    assert installed("pylock.toml") == {"alpha": "2.0", "beta": "1.0"}
+    lock = Path("pylock.toml").read_text()
+    write("pylock.toml", lock.replace(sha256(wheels / "beta-1.0-py3-none-any.whl"), "0" * 64))
+    assert "ash mismatch" in envship("inspect", "pylock.toml", status=1).stderr
+
+
+def test_k23_environment_yml_its_variables_and_its_lock():
+    write(
+        "environment.yml",
+        "name: geo\nchannels: [conda-forge]\ndependencies:\n  - python=3.12\n  - six\n  - pip: [beta]\nvariables:\n  MODE: fast\n  DATA: $CONDA_PREFIX/share\n",
+    )
+    code = "import os, sys, six, beta; print(os.environ['MODE'], os.environ['DATA'] == sys.prefix + '/share')"
+    assert evaluate(code) == "fast True"
+    envship("lock")
+    assert "@EXPLICIT" in Path("conda-explicit.txt").read_text()
+    assert evaluate(code, "--env", "conda-explicit.txt") == "fast True"
+
+
+def test_k02_an_export_from_another_machine_is_refused_line_by_line():
+    lines = [
+        "dependencies:",
+        "  - python=3.12",
+        "  - appnope=0.1.3=py311hca03da5_1001",
+        "  - bzip2=1.0.8=h620ffc9_4",
+        "  - xz=5.4.6=h80987f9_1",
+        "  - pip:",
+        "      - gone @ file:///Users/someone/gone",
+    ]
+    said = envship("inspect", write("environment.yml", "\n".join(lines)), status=1).stderr
+    assert [number for number in range(1, 8) if f"environment.yml:{number}: " in said] == [3, 4, 5, 7]
+    assert "--from-history" in said
+
+
+def test_a_conda_environment_by_name_with_a_package_added(conda):
+    by_name = {"CONDA_ENVS_PATH": conda.parent}
+    assert installed("--env", conda.name, "--with", "beta", env=by_name) == {"beta": "1.0"}
+    assert "no conda environment named" in envship("pack", "-n", "absent", env=by_name, status=1).stderr
+
+
+def test_conda_packages_join_wheels():
+    assert (
+        evaluate(
+            "import beta, shutil, sys; print(shutil.which('jq') == sys.prefix + '/bin/jq')",
+            "--with",
+            "beta",
+            "--with",
+            "conda:jq",
+        )
+        == "True"
+    )
+
+
+def test_k07_source_distributions_and_git(online):
+    write(
+        "native/setup.py",
+        "from setuptools import setup, Extension\nsetup(name='native', version='1', ext_modules=[Extension('native', ['native.c'])])\n",
+    )
+    write(
+        "native/native.c",
+        '#include <Python.h>\nstatic PyModuleDef m = {PyModuleDef_HEAD_INIT, "native"};\nPyMODINIT_FUNC PyInit_native(void) { return PyModule_Create(&m); }\n',
+    )
+    run("tar", "-czf", "native-1.tar.gz", "native")
+    write("pure/setup.py", "from setuptools import setup\nsetup(name='pure', version='1', py_modules=['pure'])\n")
+    write("pure/pure.py")
+    for command in (
+        ["init", "-q"],
+        ["add", "."],
+        ["-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-qm", "first"],
+    ):
+        run("git", "-C", "pure", *command)
+    write("requirements.txt", f"./native-1.tar.gz\npure @ git+file://{Path('pure').absolute()}\n")
+    [compiler] = toolchain.listed("build").glob("bin/*-conda-linux-gnu-gcc")
+    envship("pack", "--format", "bundle", "-o", "out", env={"CC": compiler})
+    run("out/python", "-c", "import native, pure")
+    refusal = envship(
+        "pack", "--target", "aarch64", "--python", "3.13", "-o", "arm.tar.gz", env={"CC": compiler}, status=1
+    ).stderr
+    assert "native" in refusal
+    assert "wheel" in refusal
+
+
+def test_k09_k12_a_private_index_through_pip_conf_leaks_nothing(wheels, work, online, tmp_path):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    certificate, key = kit.make_certificate(tmp_path)
+    tls.load_cert_chain(certificate, key)
+    wheel = make_wheel("private", "inhouse")
+
+    def index(request):
+        if request.headers.get("Authorization") != "Basic " + base64.b64encode(b"me:marker-pw").decode():
+            return 401, ""
+        if request.path.endswith(".whl"):
+            return 200, wheel.read_bytes()
+        return (
+            200,
+            f'<a href="/files/{wheel.name}#sha256={sha256(wheel)}">{wheel.name}</a>',
+            {"Content-Type": "text/html"},
+        )
+
+    with kit.http_server(index, tls) as url:
+        write("requirements.txt", "inhouse\n")
+        env = {"PIP_CONFIG_FILE": tmp_path / "pip.conf", "PIP_CERT": None, "UV_CACHE_DIR": tmp_path / "uv"}
+        settings = f"[global]\nindex-url = {url.replace('//', '//me:{}@')}/simple\ncert = {certificate}\n"
+        write("pip.conf", settings.format("marker-wrong"))
+        said = envship("inspect", env=env, status=1).stderr
+        assert "authentication" in said
+        write("pip.conf", settings.format("marker-pw"))
+        said += envship("pack", "-o", "out.tar", env=env).stderr + envship("lock", env=env).stderr
+    assert "inhouse.py" in " ".join(tarfile.open("out.tar").getnames())
+    kept = [Path("out.tar"), Path("pylock.toml"), *(work / "cache/memos").iterdir()]
+    assert "marker-" not in said
+    assert [path for path in kept if b"marker-pw" in path.read_bytes()] == []
+
+
+def test_k09_the_interpreter_comes_from_the_configured_mirror(tmp_path):
+    asked = []
+    with kit.http_server(lambda request: asked.append(request.path) or (401, "")) as url:
+        mirror = {"CONDARC": write("condarc", f"channel_alias: {url}\n"), "MAMBA_ROOT_PREFIX": tmp_path / "mamba"}
+        said = envship("inspect", "--python", "3.9.1", env=mirror, status=1).stderr
+    assert any(path.startswith("/conda-forge/") for path in asked)
+    assert "authentication" in said
+
+
+def test_k11_pack_keeps_the_pyspark_that_a_cluster_does_not_get(wheels):
+    make_wheel(wheels, "pyspark", "0.1")
+    make_wheel(wheels, "needs_spark", requires=["pyspark"])
+    write("requirements.txt", "needs_spark\n")
+    assert "pyspark" in installed()
+    envship("pack", "--format", "bundle", "-o", "out")
+    for source in ("requirements.txt", "out"):
+        result = envship("submit", "--dry-run", "--json", "--env", source, write("job.py"))
+        assert list(json.loads(result.stdout)["packages"]) == ["needs-spark"]
+        assert "Leaving out pyspark" in result.stderr
+
+
+def test_other_packers_artifacts(conda, wheels, node, online):
+    packers = kit.venv("packers", "conda-pack", "venv-pack", "pex", "setuptools<81") / "bin"
+    run(packers / "conda-pack", "-p", conda, "-o", "conda.tar", "--ignore-missing-files")
+    run(shutil.which("python"), "-m", "venv", "--without-pip", "venv")
+    run(UV, "pip", "install", "--python", "venv/bin/python", wheels / "beta-1.0-py3-none-any.whl")
+    run(packers / "venv-pack", "-p", "venv", "-o", "venv.tar.gz")
+    run(
+        packers / "pex", wheels / "beta-1.0-py3-none-any.whl", "-o", "app.pex", env={"PEX_ROOT": Path("pex").absolute()}
+    )
+    for artifact, module in (("conda.tar", "numpy"), ("venv.tar.gz", "beta"), ("app.pex", "beta")):
+        envship("pack", "--env", artifact, "--format", "bundle", "-o", "out")
+        assert node.python("out", "python", f"import ssl, {module}; print('ran')") == "ran"
+        assert (
+            module
+            in envship_json("submit", "--dry-run", "--env", artifact, write("job.py", f"import {module}\n"))["packages"]
+        )

@@ -1,0 +1,71 @@
+#include "spark/plan.hpp"
+
+#include <gtest/gtest.h>
+
+#include "check/check.hpp"
+
+namespace envship::test {
+namespace {
+
+using spark::Manager;
+
+const spark::Artifact artifact{.local_launcher = "/cache/run",
+                               .launcher = "s3a://b/run",
+                               .boot_archive = "s3a://b/run.tar.gz",
+                               .layers = {"s3a://b/1.layer"}};
+
+/// The driver's Python, the workers', and the lists.
+std::string summary(const spark::Cluster& cluster) {
+  auto [values, lists] = plan(cluster, artifact);
+  std::string text = values["spark.pyspark.driver.python"] + " " + values["spark.pyspark.python"];
+  for (const auto& [key, entries] : lists)
+    text += std::format(" {}={}", key, replace_all(join(entries, ","), "s3a://b/", ""));
+  return text;
+}
+
+TEST(Plan, K26EachManagerAndMode) {
+  EXPECT_EQ(summary({Manager::local, false, {4, 1}}), "/cache/run /cache/run");
+  EXPECT_EQ(summary({Manager::standalone, false, {2, 4}}), "/cache/run ./run spark.files=run,1.layer");
+  EXPECT_EQ(summary({Manager::yarn, false, {3, 5}}), "/cache/run ./run spark.yarn.dist.files=run,1.layer");
+  EXPECT_EQ(summary({Manager::yarn, true, {2, 4}}), "./run ./run spark.files=run,1.layer");
+  EXPECT_EQ(summary({Manager::kubernetes, false, {2, 4}}), "/cache/run ./run spark.files=run,1.layer");
+  EXPECT_EQ(summary({Manager::kubernetes, true, {3, 1}}),
+            "./envship/run ./envship/run spark.archives=run.tar.gz#envship,1.layer");
+  EXPECT_EQ(summary({Manager::kubernetes, true, {3, 5}}),
+            "./envship/run ./envship/run spark.archives=run.tar.gz#envship spark.files=1.layer");
+  EXPECT_EQ(summary({Manager::mesos, true, {3, 5}}), "./run ./run spark.mesos.uris=run.tar.gz,1.layer");
+}
+
+TEST(Plan, RefusesWhatCannotWork) {
+  EXPECT_THROW(summary({Manager::standalone, true, {4, 1}}), Error);
+  EXPECT_THROW(summary({Manager::kubernetes, true, {3, 0}}), Error);
+  EXPECT_THROW(summary({Manager::yarn, false, {3, 5}, true}), Error);
+  EXPECT_THROW(summary({Manager::yarn, false, {2, 3}}), Error);
+}
+
+TEST(Submission, AListJoinsTheOneThatSparkWouldUse) {
+  spark::Submission submission;
+  submission.add_flag("--conf", "spark.files=overridden");
+  submission.add_flag("--files", "a, b");
+  submission.apply({.lists = {{"spark.files", {"b", "ours"}}}});
+  EXPECT_EQ(submission.flags(), (Strings{"--files", "a,b,ours"}));
+}
+
+TEST(Submission, PropertiesAreReadAsJavaReadsThem) {
+  const spark::Properties expected{{"a", "1"}, {"b", "x=y"}, {"c", "one,two"}, {"d", "C:\\e"}};
+  EXPECT_EQ(spark::parse_properties("# no\n! no\na 1\r\n  b = x=y \nc:one,\\\n   two\nd\tC:\\\\e"), expected);
+  EXPECT_EQ(spark::parse_properties(spark::format_properties(expected)), expected);
+}
+
+TEST(Diagnose, KnownFailuresGetTheirFix) {
+  const auto fix = [](std::string_view output) { return check::diagnose(output).value_or(check::Finding()).fix; };
+  EXPECT_TRUE(fix("ModuleNotFoundError: No module named 'cv2'\n").contains("opencv-python-headless"));
+  EXPECT_TRUE(fix("ImportError: /lib64/libm.so.6: version `GLIBC_2.27' not found").contains("--target"));
+  EXPECT_TRUE(fix("[PYTHON_VERSION_MISMATCH] Python in worker has different version").contains("PYSPARK_PYTHON"));
+  EXPECT_TRUE(fix("java.lang.OutOfMemoryError: Java heap space").contains("--driver-memory"));
+  EXPECT_TRUE(fix("Container killed by YARN for exceeding physical memory limits").contains("memoryOverhead"));
+  EXPECT_EQ(fix("ValueError: the job's own"), "");
+}
+
+}  // namespace
+}  // namespace envship::test
