@@ -4,9 +4,10 @@ import itertools
 import os
 from pathlib import Path
 
+import services
+
 import inputs
 import kit
-import services
 from harness import Row, medians, remove, seconds
 from inputs import RUNS, rival
 from kit import ENVSHIP, ROOT, run, write

@@ -11,9 +11,10 @@ import time
 from pathlib import Path
 
 import images
+import services
+
 import inputs
 import kit
-import services
 from harness import Row, seconds
 from kit import ENVSHIP, envship_json, run, write
 from team import TOKEN, Server

@@ -17,13 +17,15 @@ import zipfile
 from pathlib import Path
 
 import pytest
+
 import toolchain
 from toolchain import ROOT
 
 ENVSHIP = ROOT / "build/bin/envship"
 PYTHON = "3.12"
 CLIENTS = (
-    "cdepy", "pytz",
+    "cdepy",
+    "pytz",
     "numpy",
     "pandas",
     "requests-toolbelt",

@@ -1,7 +1,6 @@
 #include <thread>
 
 #include "base/report.hpp"
-#include "environment/documents.hpp"
 #include "spark/runner.hpp"
 
 namespace envship::spark {
@@ -16,15 +15,14 @@ class Application {
 
   /// spark-submit says 1 for any failure. The job's own status is in YARN's diagnostics.
   std::optional<int> exit_status() {
-    const Version status(
-        replace_all(cut(find().value("diagnostics", ""), "User application exited with ").second, "status ", ""));
+    constexpr std::string_view mark = "User application exited with ";
+    const Version status(replace_all(cut(find(mark), mark).second, "status ", ""));
     return status.empty() ? std::nullopt : std::optional(status[0]);
   }
 
   /// Shows what the driver has printed since the last call, and returns how much there is in all.
   std::size_t show_new_output() {
-    const Json report = find();
-    const std::string logs = report.value("amContainerLogs", "");
+    const std::string logs = find("/containerlogs/");
     const std::string container = cut(cut(logs, "/containerlogs/").second, "/").first;
     if (container.empty()) return 0;
     net::Request request = hadoop_.request(
@@ -56,7 +54,7 @@ class Application {
   }
 
   void kill() {
-    if (find(); id_.empty()) return;
+    if (find("application_").empty()) return;
     net::Request request = hadoop_.request("PUT", std::format("{}/ws/v1/cluster/apps/{}/state?", manager_, id_));
     request.headers.emplace_back("Content-Type: application/json");
     request.body = R"({"state":"KILLED"})";
@@ -68,25 +66,26 @@ class Application {
   }
 
  private:
-  Json find() {
+  /// The first text in the application's report that has `mark` in it. The report's keys and nesting differ between
+  /// Hadoop's plain and shaded builds, so it is searched by value.
+  std::string find(std::string_view mark) {
     for (const auto& manager : hadoop_.resource_managers()) {
-      net::Request request =
-          hadoop_.request("GET", std::format("{}/ws/v1/cluster/apps?applicationTags={}", manager, tag_));
+      net::Request request = hadoop_.request("GET", std::format("{}/ws/v1/cluster/apps?applicationTags={}", manager, tag_));
       request.headers.emplace_back("Accept: application/json");
       request.attempts = 1;
       try {
-        // Hadoop's shaded jars leave out the outer "apps".
-        const Json answer = net::send(request).json();
-        const Json report = at_path(answer, answer.contains("apps") ? "/apps/app/0" : "/app/0");
-        if (report.empty()) continue;
-        id_ = report.value("id", "");
-        manager_ = manager;
-        return report;
+        std::string found;
+        for (const auto& [key, value] : net::send(request).json().flatten().items()) {
+          const std::string text = value.is_string() ? value.get<std::string>() : "";
+          if (text.starts_with("application_") && lower(key).ends_with("id")) std::tie(id_, manager_) = std::pair(text, manager);
+          if (found.empty() && text.contains(mark)) found = text;
+        }
+        if (manager == manager_) return found;
       } catch (const net::Unreachable&) {
         continue;  // The other one may be up.
       }
     }
-    return Json::object();
+    return "";
   }
 
   const net::HadoopSettings& hadoop_;

@@ -68,7 +68,7 @@ void Context::adopt_virtualenv_settings() {
   fs::path requirements = setting("requirements");
   if (const std::string uri = requirements; uri.contains("://")) {
     requirements = cache::scratch().path() / requirements.filename();
-    if (!store(uri.substr(0, uri.rfind('/'))).get(requirements.filename(), requirements))
+    if (!store(uri.substr(0, uri.rfind('/') + 1)).get(requirements.filename(), requirements))
       throw Error("{} does not exist", uri).hint("correct spark.pyspark.virtualenv.requirements");
   }
   if (kind.empty() || requirements.empty() || read_text(requirements).contains("@EXPLICIT") ||

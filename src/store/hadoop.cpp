@@ -41,7 +41,7 @@ class HadoopStore : public Store {
 
   std::vector<Object> list(const std::string& folder) override {
     std::vector<Object> objects;
-    for (const Json& entry : call({"list", folder}))
+    for (const Json& entry : call({"listing", folder}))
       objects.push_back({entry[0], entry[1], Time(std::chrono::seconds(entry[2]))});
     return objects;
   }

@@ -39,12 +39,12 @@ class Store:
             self.files.mkdirs(folder)
             self.files.setPermission(folder, Permission(f"{self.mode:o}"))
 
-    def list(self, folder: str) -> object:
-        found = []
+    def listing(self, folder: str) -> list[object]:
+        found: list[object] = []
         for status in self.files.listStatus(Path(self.root, folder)) if self.has(folder) else []:
             name = f"{folder}/{status.getPath().getName()}"
             entry = [name, status.getLen(), status.getModificationTime() // 1000]
-            found.extend(self.list(name) if status.isDirectory() else [entry])  # type: ignore[arg-type]
+            found.extend(self.listing(name) if status.isDirectory() else [entry])
         return found
 
     def has(self, name: str) -> bool:

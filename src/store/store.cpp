@@ -9,6 +9,7 @@ namespace {
 /// WebHDFS answers in milliseconds, where Hadoop's client takes seconds to start.
 std::unique_ptr<Store> native_hdfs(const std::string& uri, const net::HadoopSettings& hadoop) {
   net::Url url(uri.empty() ? hadoop.get("fs.defaultFS") : uri);
+  if (uri.empty()) url.path = "~";
   if (url.authority.empty()) url.authority = net::Url(hadoop.get("fs.defaultFS")).authority;
   const Strings servers = hadoop.name_nodes(url.authority);
   if (url.scheme != "hdfs" || servers.empty() || hadoop.uses_kerberos() || hadoop.get("dfs.webhdfs.enabled") == "false")

@@ -55,7 +55,7 @@ struct Access {
 [[nodiscard]] std::unique_ptr<Store> folder_store(const fs::path& root);
 [[nodiscard]] std::unique_ptr<Store> s3_store(const net::Url& url, const net::HadoopSettings& hadoop);
 [[nodiscard]] std::unique_ptr<Store> web_store(const std::string& url);
-/// Without a path, the private folder. `servers` are the NameNodes' web addresses.
+/// A path of "~" stands for the private folder. `servers` are the NameNodes' web addresses.
 [[nodiscard]] std::unique_ptr<Store> webhdfs_store(net::Url url, Strings servers, const net::HadoopSettings& hadoop);
 [[nodiscard]] std::unique_ptr<Store> hadoop_store(const std::string& uri, const Access& access);
 

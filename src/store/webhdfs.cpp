@@ -12,13 +12,13 @@ class WebHdfsStore : public Store {
  public:
   WebHdfsStore(net::Url url, Strings servers, net::HadoopSettings hadoop)
       : url_(std::move(url)), servers_(std::move(servers)), hadoop_(std::move(hadoop)) {
-    if (url_.path.empty()) {
+    if (url_.path == "~") {
       const std::string home = checked(call("GET", "/", "GETHOMEDIRECTORY")).json().at("Path");
       url_.path = home + "/.envship";
       folder_permission_ = "700";
     }
     // YARN shares a file between users when everyone can read it and pass through the folders above it.
-    const net::Response root = call("GET", url_.path, "GETFILESTATUS");
+    const net::Response root = call("GET", path_of(""), "GETFILESTATUS");
     if (root.status != 404) folder_permission_ = checked(root).json().at("FileStatus").at("permission");
   }
 
@@ -77,7 +77,7 @@ class WebHdfsStore : public Store {
 
  private:
   [[nodiscard]] std::string path_of(const std::string& name) const {
-    return name.empty() ? url_.path : url_.path + "/" + name;
+    return url_.path + "/" + name;
   }
 
   void make_folder(const fs::path& folder) {

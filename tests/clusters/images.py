@@ -6,8 +6,9 @@ import shutil
 import tarfile
 from pathlib import Path
 
-import kit
 import services
+
+import kit
 import toolchain
 from kit import run, write
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import images
-import kit
 import services
+
+import kit
 import toolchain
 from kit import background, run, wait_for, write
 
@@ -17,6 +18,7 @@ NODE = "10.77.0.1"  # On a bridge that exists only inside the cluster's network 
 
 
 def write_settings(folder, pause_image):
+    folder.mkdir()
     kit.make_certificate(folder, NODE)
     write(folder / "tokens.csv", "cluster-token,admin,admin,system:masters\n")
     cluster = {"server": f"https://{NODE}:6443", "certificate-authority": str(folder / "cert.pem")}

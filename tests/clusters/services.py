@@ -171,9 +171,9 @@ def hadoop(folder):
             shell_command=shell,
             shell=lambda *arguments: run(*shell, *arguments).stdout,
             last_application=lambda: max(
-                get_json(f"http://{manager_web}/ws/v1/cluster/apps")["app"], key=lambda app: app["id"]
+                get_json(f"http://{manager_web}/ws/v1/cluster/apps")["apps"], key=lambda app: app["startTime"]
             ),
-            localised=lambda pattern: {path for path in folder.glob(f"node-*/local/**/filecache/*/{pattern}")},
+            localised=lambda pattern: set(folder.glob(f"node-*/local/**/filecache/*/{pattern}")),
         )
 
 
@@ -238,6 +238,7 @@ def livy(folder, variables, spark_settings):
     }
     write(folder / "conf/livy.conf", "".join(f"livy.{name} = {value}\n" for name, value in settings.items()))
     write(folder / "conf/spark-defaults.conf", "".join(f"{name} {value}\n" for name, value in spark_settings.items()))
+    (folder / "logs").mkdir()
     env = {**variables, "LIVY_CONF_DIR": folder / "conf", "LIVY_HOME": folder, "SPARK_CONF_DIR": folder / "conf"}
     classes = f"{variables['HADOOP_CONF_DIR']}:{jars}/*"
     with background(
@@ -286,5 +287,5 @@ def podman(folder):
     return SimpleNamespace(
         command=command,
         limits=limits,
-        run=[*command, "run", "--rm", "--network", "none", "--cgroups", "disabled", "--tls-verify=false", *limits],
+        run=[*command, "run", "--rm", "--network", "none", "--tls-verify=false", *limits],
     )

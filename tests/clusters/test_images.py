@@ -9,9 +9,10 @@ import random
 from pathlib import Path
 
 import images
-import kit
 import pytest
 import services
+
+import kit
 from kit import envship, envship_json, make_wheel, run, write
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="podman and Debian's registry are installed and run as root")

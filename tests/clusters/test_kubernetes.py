@@ -5,11 +5,12 @@ import os
 import signal
 from pathlib import Path
 
-import kit
 import kubernetes
 import pytest
-from kit import ENVSHIP, PANDAS_JOB, check_pandas_job, make_wheel, result_of, run, write
 from services import conf_flags
+
+import kit
+from kit import ENVSHIP, PANDAS_JOB, check_pandas_job, make_wheel, result_of, run, write
 from team import TOKEN
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a kubelet needs root")

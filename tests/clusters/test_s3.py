@@ -6,9 +6,10 @@ import os
 import random
 import time
 
-import kit
 import pytest
 import services
+
+import kit
 from kit import envship, envship_json, make_wheel, result_of, run, write
 
 
@@ -25,7 +26,7 @@ def test_a_job_reads_its_layers_from_s3a_and_uses_a_maven_package(minio, tmp_pat
     )
     # A Maven repository on this machine, so that Ivy needs no settings for the network.
     [jar] = services.maven_jars("commons-csv", "org.apache.commons:commons-csv:1.10.0").iterdir()
-    write(f"repository/org/example/csv/1.0/csv-1.0.jar", jar.read_bytes())
+    write("repository/org/example/csv/1.0/csv-1.0.jar", jar.read_bytes())
     write(
         "repository/org/example/csv/1.0/csv-1.0.pom",
         "<project><groupId>org.example</groupId><artifactId>csv</artifactId><version>1.0</version></project>",

@@ -4,8 +4,9 @@ import json
 import os
 import shutil
 
-import kit
 import services
+
+import kit
 from kit import ROOT, envship, make_wheel, result_of, run, write
 
 CONNECT = ("grpcio", "grpcio-status", "googleapis-common-protos", "zstandard")

@@ -8,11 +8,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import kit
 import pytest
 import services
-from kit import PANDAS_JOB, check_pandas_job, envship, envship_json, make_wheel, result_of, run, write
 from services import conf_flags, yarn_settings
+
+import kit
+from kit import PANDAS_JOB, check_pandas_job, envship, envship_json, make_wheel, result_of, run, write
 
 SMALL_JOB = """
 import json, sys

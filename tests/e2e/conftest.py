@@ -1,8 +1,9 @@
 import shutil
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 import toolchain
 from kit import envship, make_wheel, run, write
 

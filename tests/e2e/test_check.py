@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 import toolchain
 from kit import envship, envship_json, make_wheel, run, write
 

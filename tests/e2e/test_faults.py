@@ -10,8 +10,9 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 from kit import envship, envship_json, kill_at_random, make_wheel, run, tree_digest, write
 
 

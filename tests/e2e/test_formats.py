@@ -8,8 +8,9 @@ import zipfile
 import zlib
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 from kit import envship, envship_json, make_wheel, result_of, run, tree_digest, write
 
 FAST = [

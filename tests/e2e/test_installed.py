@@ -6,8 +6,9 @@ import shutil
 import tarfile
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 import toolchain
 from kit import envship, make_wheel, run, write
 

@@ -6,8 +6,9 @@ import subprocess
 import time
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 from kit import envship, flip_bit, make_wheel, run, write
 
 PREFIX = "import sys, tools; print(sys.prefix)"

@@ -5,8 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 from kit import ROOT, envship, run, write
 
 

@@ -6,8 +6,9 @@ import ssl
 import tarfile
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 from kit import envship, run, write
 
 LONG = "/" + "/".join(["a long folder name " * 5] * 3)

@@ -14,8 +14,9 @@ import time
 import zipfile
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 from kit import envship, result_of, run, write
 from team import TOKEN, Server
 

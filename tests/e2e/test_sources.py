@@ -4,11 +4,11 @@ import base64
 import json
 import shutil
 import ssl
-import tarfile
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 import toolchain
 from kit import envship, envship_json, make_wheel, run, sha256, write
 
@@ -347,7 +347,7 @@ def test_k09_k12_a_private_index_through_pip_conf_leaks_nothing(wheels, work, on
         assert "authentication" in said
         write("pip.conf", settings.format("marker-pw"))
         said += envship("pack", "-o", "out.tar", env=env).stderr + envship("lock", env=env).stderr
-    assert "inhouse.py" in " ".join(tarfile.open("out.tar").getnames())
+    assert "inhouse.py" in run("tar", "-tf", "out.tar").stdout
     kept = [Path("out.tar"), Path("pylock.toml"), *(work / "cache/memos").iterdir()]
     assert "marker-" not in said
     assert [path for path in kept if b"marker-pw" in path.read_bytes()] == []

@@ -8,8 +8,9 @@ import subprocess
 import time
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 from kit import envship, envship_json, make_wheel, result_of, run, write
 
 JOB = 'import json, sys, tools\nfrom pyspark import SparkContext\nprint("RESULT", json.dumps(SparkContext().parallelize([0]).map(lambda _: tools.DATA).collect()))\n'

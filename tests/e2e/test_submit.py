@@ -6,8 +6,9 @@ import signal
 import subprocess
 from pathlib import Path
 
-import kit
 import pytest
+
+import kit
 from kit import PANDAS_JOB, check_pandas_job, envship, envship_json, make_wheel, result_of, write
 from toolchain import ROOT
 
