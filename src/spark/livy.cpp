@@ -72,6 +72,12 @@ Json livy_body(const Submission& submission) {
   Properties conf = submission.properties(false);
   // The server chooses these, and by default rejects a request that names them.
   for (const auto* key : {"spark.master", "spark.submit.deployMode"}) conf.erase(key);
+  // On YARN, Spark 2.4 would ignore the user's archives, and let their files replace ours.
+  for (const std::string kind : {"archives", "files"}) {
+    if (!conf.contains("spark.yarn.dist.files") || !conf.contains("spark." + kind)) continue;
+    std::string& merged = conf["spark.yarn.dist." + kind];
+    merged = join(split(merged + "," + conf.extract("spark." + kind).mapped(), ","), ",");
+  }
   Json body = Json::object();
   if (!submission.job.empty()) body = {{"file", submission.job}, {"args", submission.job_arguments}};
   const Strings& flags = submission.other_flags();

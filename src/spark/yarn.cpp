@@ -16,13 +16,13 @@ class Application {
   /// spark-submit says 1 for any failure. The job's own status is in YARN's diagnostics.
   std::optional<int> exit_status() {
     constexpr std::string_view mark = "User application exited with ";
-    const Version status(replace_all(cut(find(mark), mark).second, "status ", ""));
+    const Version status(replace_all(cut(field("diagnostics"), mark).second, "status ", ""));
     return status.empty() ? std::nullopt : std::optional(status[0]);
   }
 
   /// Shows what the driver has printed since the last call, and returns how much there is in all.
   std::size_t show_new_output() {
-    const std::string logs = find("/containerlogs/");
+    const std::string logs = field("amContainerLogs");
     const std::string container = cut(cut(logs, "/containerlogs/").second, "/").first;
     if (container.empty()) return 0;
     net::Request request = hadoop_.request(
@@ -54,7 +54,7 @@ class Application {
   }
 
   void kill() {
-    if (find("application_").empty()) return;
+    if (field("id").empty()) return;
     net::Request request = hadoop_.request("PUT", std::format("{}/ws/v1/cluster/apps/{}/state?", manager_, id_));
     request.headers.emplace_back("Content-Type: application/json");
     request.body = R"({"state":"KILLED"})";
@@ -66,21 +66,20 @@ class Application {
   }
 
  private:
-  /// The first text in the application's report that has `mark` in it. The report's keys and nesting differ between
-  /// Hadoop's plain and shaded builds, so it is searched by value.
-  std::string find(std::string_view mark) {
+  /// One field of the application's report. It is empty until YARN knows the application.
+  std::string field(const char* name) {
     for (const auto& manager : hadoop_.resource_managers()) {
-      net::Request request = hadoop_.request("GET", std::format("{}/ws/v1/cluster/apps?applicationTags={}", manager, tag_));
+      net::Request request =
+          hadoop_.request("GET", std::format("{}/ws/v1/cluster/apps?applicationTags={}", manager, tag_));
       request.headers.emplace_back("Accept: application/json");
       request.attempts = 1;
       try {
-        std::string found;
-        for (const auto& [key, value] : net::send(request).json().flatten().items()) {
-          const std::string text = value.is_string() ? value.get<std::string>() : "";
-          if (text.starts_with("application_") && lower(key).ends_with("id")) std::tie(id_, manager_) = std::pair(text, manager);
-          if (found.empty() && text.contains(mark)) found = text;
-        }
-        if (manager == manager_) return found;
+        const net::Response response = net::send(request);
+        if (!response.ok()) continue;  // A standby redirects.
+        const Json report = response.json().value(Json::json_pointer("/apps/app/0"), Json::object());
+        id_ = report.value("id", "");
+        manager_ = manager;
+        return report.value(name, "");
       } catch (const net::Unreachable&) {
         continue;  // The other one may be up.
       }

@@ -76,9 +76,7 @@ class WebHdfsStore : public Store {
   void remove(const std::string& name) override { checked(call("DELETE", path_of(name), "DELETE")); }
 
  private:
-  [[nodiscard]] std::string path_of(const std::string& name) const {
-    return url_.path + "/" + name;
-  }
+  [[nodiscard]] std::string path_of(const std::string& name) const { return url_.path + "/" + name; }
 
   void make_folder(const fs::path& folder) {
     if (!folder.empty()) make_folder(folder.parent_path());

@@ -11,7 +11,7 @@ import kit
 import toolchain
 from kit import background, free_port, run, wait_for, write
 
-HADOOP = "3.4.2"  # As in Spark 4.1, whose client jars the daemons use too.
+HADOOP = "3.4.2"
 SPARKS = {"2.4": ("2.4.8", 8), "3.5": ("3.5.5", 17), "4": ("4.3.0", 17)}
 
 
@@ -75,23 +75,16 @@ def address():
 @contextlib.contextmanager
 def hadoop(folder):
     """HDFS, and YARN with two NodeManagers."""
-    parts = [f"org.apache.hadoop:hadoop-client-{part}:{HADOOP}" for part in ("api", "runtime", "minicluster")]
-    logging = [
-        "org.slf4j:slf4j-api:1.7.36",
-        "org.slf4j:slf4j-reload4j:1.7.36",
-        "ch.qos.reload4j:reload4j:1.2.22",
-        "commons-logging:commons-logging:1.3.0",
+    parts = [
+        "common",
+        "hdfs",
+        "hdfs-client",
+        *(f"yarn-server-{part}" for part in ("resourcemanager", "nodemanager", "timelineservice")),
     ]
-    jars = maven_jars(
-        "hadoop",
-        *parts,
-        *logging,
-        "org.xerial.snappy:snappy-java:1.1.10.4",
-        "jakarta.activation:jakarta.activation-api:1.2.1",
-        "javax.xml.bind:jaxb-api:2.2.11",
-        *(f"org.bouncycastle:{part}-jdk18on:1.78.1" for part in ("bcprov", "bcpkix", "bcutil")),
-    )
+    jars = maven_jars("hadoop", *(f"org.apache.hadoop:hadoop-{part}:{HADOOP}" for part in parts), transitive=True)
     conf, name_node, name_node_web, manager_web = folder / "conf", address(), address(), address()
+    for pages in ("hdfs", "datanode", "static"):  # The daemons insist on these, which Maven's jars lack.
+        write(conf / "webapps" / pages / "index.html")
     site_file(conf / "core-site.xml", {"fs.defaultFS": f"hdfs://{name_node}", "hadoop.tmp.dir": folder / "tmp"})
     site_file(
         conf / "hdfs-site.xml",
@@ -156,7 +149,7 @@ def hadoop(folder):
                 **{part: address() for part in ("address", "localizer.address", "webapp.address")},
             )
         wait_for(
-            lambda: get_json(f"http://{manager_web}/ws/v1/cluster/metrics")["activeNodes"] == 2,
+            lambda: get_json(f"http://{manager_web}/ws/v1/cluster/metrics")["clusterMetrics"]["activeNodes"] == 2,
             "YARN",
         )
         state = f"http://{name_node_web}/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState"
@@ -171,7 +164,7 @@ def hadoop(folder):
             shell_command=shell,
             shell=lambda *arguments: run(*shell, *arguments).stdout,
             last_application=lambda: max(
-                get_json(f"http://{manager_web}/ws/v1/cluster/apps")["apps"], key=lambda app: app["startTime"]
+                get_json(f"http://{manager_web}/ws/v1/cluster/apps")["apps"]["app"], key=lambda app: app["startedTime"]
             ),
             localised=lambda pattern: set(folder.glob(f"node-*/local/**/filecache/*/{pattern}")),
         )
