@@ -36,19 +36,25 @@ def format_code() -> None:
     run("ruff", "check", "--quiet", "--fix")
 
 
-def clang_tidy() -> None:
-    """Over the same groups of files as the compiler, and with its headers."""
+def clang() -> Path:
+    return toolchain.conda("clang", ["clangxx=22", "compiler-rt=22"])
+
+
+def clang_flags() -> list[str]:
+    """Clang's own headers, then GCC's standard library."""
     prefix = toolchain.listed("build")
-    units = [
-        unit for unit in json.loads((build.BUILD / "compile_commands.json").read_text()) if "pch" not in unit["file"]
-    ]
     [sysroot] = prefix.glob("*-conda-linux-gnu/sysroot")
     [gcc] = prefix.glob("lib/gcc/*/*")
+    return [f"-resource-dir={clang()}/lib/clang/22", f"--sysroot={sysroot}", f"--gcc-install-dir={gcc}", "-w"]
+
+
+def clang_tidy() -> None:
+    """Over the same groups of files as the compiler."""
+    units = json.loads((build.BUILD / "compile_commands.json").read_text())
+    system = [f"-isystem{toolchain.listed('build')}/include", *clang_flags()]
 
     def tidy(unit: dict[str, str]) -> None:
-        words = shlex.split(unit["command"])
-        flags = [word for word in words if word.startswith(("-D", "-I", "-std"))]
-        system = [f"-isystem{prefix}/include", f"--sysroot={sysroot}", f"--gcc-install-dir={gcc}", "-w"]
+        flags = [word for word in shlex.split(unit["command"]) if word.startswith(("-D", "-I", "-std"))]
         run("clang-tidy", "--quiet", "--config-file=.clang-tidy", unit["file"], "--", *flags, *system)
 
     with ThreadPoolExecutor(CORES) as pool:
@@ -92,14 +98,9 @@ def test(suite: str = "", *arguments: str) -> None:
 
 def fuzz(seconds: str = "60") -> None:
     """libFuzzer comes with clang alone. What it finds lands in tests/corpus, which the unit tests replay."""
-    prefix = toolchain.listed("build")
-    clang = toolchain.conda("fuzz", ["clangxx=22", "compiler-rt=22"]) / "bin/clang++"
-    [sysroot] = prefix.glob("*-conda-linux-gnu/sysroot")
-    [gcc] = prefix.glob("lib/gcc/*/*")
-    flags = f"-O1 -g1 -w --sysroot={sysroot} --gcc-install-dir={gcc}"
     settings = {
-        "CMAKE_CXX_COMPILER": str(clang),
-        "CMAKE_CXX_FLAGS": flags,
+        "CMAKE_CXX_COMPILER": str(clang() / "bin/clang++"),
+        "CMAKE_CXX_FLAGS": " ".join(["-O1", "-g1", *clang_flags()]),
         "ENVSHIP_SANITIZE": "address,undefined,fuzzer-no-link",
     }
     folder = build.build("fuzzer", folder=build.BUILD / "fuzz", settings=settings)

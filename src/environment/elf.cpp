@@ -91,7 +91,7 @@ class ElfReader {
       const auto library = at<Elf64_Verneed>(offset);
       const bool from_glibc = is_part_of_glibc(string(library.vn_file));
       std::uint64_t version_offset = offset + library.vn_aux;
-      for (int i = 0; i < library.vn_cnt; ++i) {
+      for (unsigned i = 0; i < library.vn_cnt; ++i) {
         const auto version = at<Elf64_Vernaux>(version_offset);
         version_offset += version.vna_next;
         if ((version.vna_flags & VER_FLG_WEAK) != 0) continue;

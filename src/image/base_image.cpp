@@ -103,7 +103,7 @@ void require_libc(const BaseImage& base, const Version& glibc, bool may_read_lay
             ? std::optional(cache::memo(key, [&] { return libc_in(base.repository->fetch(blob_in(layer))); }))
             : cache::recall(key);
     seen_all = seen_all && known;
-    if (known && *known != "") libc = *known;
+    if (known && !known->get<std::string>().empty()) libc = *known;
     if (!libc.empty() && Version(libc) >= glibc) return;
   }
   if (libc.empty() && !seen_all) libc = libc_by_history(base.config);

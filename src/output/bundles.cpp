@@ -76,7 +76,7 @@ void add_layers(LocalBundle& local, std::span<const Package> packages, const Env
 void remove_package(LocalBundle& local, const std::string& id, const LayerSource& fetch) {
   auto& packages = local.manifest.packages;
   const auto found = std::ranges::find(packages, id, [](const auto& package) { return package.info.id(); });
-  const bundle::PackedPackage gone = *found;
+  const bundle::PackedPackage gone = std::move(*found);
   packages.erase(found);
   LayerRef& layer = local.manifest.layers[gone.layer];
   const LayerPlace place = fetch(gone.layer);

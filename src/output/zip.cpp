@@ -41,7 +41,7 @@ struct Member {
   [[nodiscard]] std::string description(bool wide, std::size_t extra_size) const {
     constexpr U16 utf8_names = 1 << 11;
     constexpr U16 first_of_2000 = (20 << 9) | (1 << 5) | 1;
-    return fields(U16{wide ? needs_zip64 : U16{20}}, utf8_names, static_cast<U16>(is_stored() ? 0 : 8), U16{0},
+    return fields(wide ? needs_zip64 : U16{20}, utf8_names, static_cast<U16>(is_stored() ? 0 : 8), U16{0},
                   first_of_2000, crc.value, wide ? overflow : narrow(packed_size), wide ? overflow : narrow(size),
                   static_cast<U16>(name.size()), static_cast<U16>(extra_size));
   }

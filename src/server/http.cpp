@@ -96,7 +96,8 @@ class Front {
     int files = 0;
     bool wanted = !request.is_multipart_form_data();
     const auto take = [&](const char* data, std::size_t count) {
-      if ((size += count) > limit) throw too_large(limit);
+      size += count;
+      if (size > limit) throw too_large(limit);
       if (wanted) sink({data, count});
       return true;
     };

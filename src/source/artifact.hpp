@@ -8,10 +8,10 @@ namespace envship::source {
 
 /// A bundle folder or a single-file executable.
 [[nodiscard]] LocalBundle open_bundle(const fs::path& path);
-[[nodiscard]] Environment read_bundle(const LocalBundle& bundle);
+[[nodiscard]] Environment read_bundle(const LocalBundle& local);
 
 /// The code in the bundle's job layer.
-[[nodiscard]] Job read_job_layer(const LocalBundle& bundle);
+[[nodiscard]] Job read_job_layer(const LocalBundle& local);
 
 /// An archive from conda-pack, venv-pack or envship.
 [[nodiscard]] Environment read_archive(const fs::path& archive);

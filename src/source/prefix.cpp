@@ -101,7 +101,7 @@ Survey survey_prefix(const fs::path& root, const std::vector<Found>& scan) {
 }
 
 std::string fingerprint_outside(const Strings& paths) {
-  return key_of(parallel_map(paths, [](const fs::path path) {
+  return key_of(parallel_map(paths, [](const fs::path& path) {
     if (!fs::is_directory(path)) return std::to_string(stamp_of(path));
     // A site-packages is named by itself where it matters.
     return fingerprint(path, walk(path, [](auto, std::string_view name) {

@@ -155,9 +155,9 @@ Json Uv::compile(const Json& preferred) const {
   std::vector<std::pair<Strings, Strings>> attempts;
   if (request_.target.chosen) {
     attempts.push_back({supported, {"--only-binary=:all:"}});
-    attempts.push_back(
-        {supported, split("--only-binary=numpy --only-binary=pandas --only-binary=pyarrow --only-binary=scipy "
-                          "--only-binary=scikit-learn --only-binary=grpcio --only-binary=pillow")});
+    attempts.emplace_back(supported,
+                          split("--only-binary=numpy --only-binary=pandas --only-binary=pyarrow --only-binary=scipy "
+                                "--only-binary=scikit-learn --only-binary=grpcio --only-binary=pillow"));
   }
   if (!supported.empty()) attempts.push_back({supported, {}});
   attempts.emplace_back();

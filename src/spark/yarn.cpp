@@ -35,8 +35,7 @@ class Application {
     // Hadoop 3 wraps the log in a header and a footer.
     std::string text =
         response.body.contains("LogContents:\n") ? cut(response.body, "LogContents:\n").second : response.body;
-    if (const std::size_t footer = text.rfind("\nEnd of LogType:"); footer != std::string::npos) text.resize(footer);
-    if (text.starts_with("End of LogType:")) text.clear();
+    text.resize(std::min(text.rfind("End of LogType:"), text.size()));
     std::size_t& shown = shown_[container];
     if (text.size() > shown) output_.out(std::string_view(text).substr(std::exchange(shown, text.size())));
     return text.size();
@@ -107,7 +106,8 @@ int run_on_yarn(const Command& submit, const std::string& tag, const net::Hadoop
     const std::jthread follower([&](const std::stop_token& stop) {
       // The NodeManager sends the whole log each time, so a long one is asked for less often.
       for (auto wait = 1000ms; !stop.stop_requested(); std::this_thread::sleep_for(20ms)) {
-        if ((wait -= 20ms) > 0ms) continue;
+        wait -= 20ms;
+        if (wait > 0ms) continue;
         try {
           wait = 1000ms + (1ms * (application.show_new_output() / 1000));
         } catch (const std::exception&) {

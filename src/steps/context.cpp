@@ -50,7 +50,7 @@ void Context::choose_spark_version() {
   const bool remote = submitted_elsewhere_ || master().starts_with("mesos");
   spark_version = remote ? default_remote_spark : Version(default_embedded_spark);
   if (!target.spark.empty()) spark_version = target.spark;
-  if (found_spark && !(remote && !target.spark.empty())) spark_version = found_spark->version;
+  if (found_spark && (!remote || target.spark.empty())) spark_version = found_spark->version;
   if (!options.spark_version.empty()) spark_version = Version(options.spark_version);
   if (spark_version.empty())
     throw Error("`{}` is not a Spark version", options.spark_version).hint("write it as 3.5 or 3.5.5");

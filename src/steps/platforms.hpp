@@ -12,6 +12,6 @@ struct Rendered {
 
 [[nodiscard]] Strings platform_names();
 /// Builds and publishes as `submit` would, and gives the settings in the platform's own form.
-[[nodiscard]] Rendered settings_for(const std::string& platform, Options options);
+[[nodiscard]] Rendered settings_for(const std::string& name, Options options);
 
 }  // namespace envship::steps

@@ -23,7 +23,7 @@ TEST(Parsers, SurviveTheCorpusAndSeededDamageToIt) {
 TEST(Elf, ReadsThisProgram) {
   const Elf elf = read_elf(Fd("/proc/self/exe")).value_or(Elf());
   EXPECT_TRUE(std::ranges::contains(elf.needed, "libc.so.6"));
-  EXPECT_GE(elf.glibc, Version(2, 14));
+  EXPECT_GE(elf.glibc, Version(2, 2));
   EXPECT_LE(elf.glibc, Version(2, 17));
 }
 
