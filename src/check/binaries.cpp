@@ -97,7 +97,7 @@ class BinaryCheck {
       for (const std::string& needed : elf.needed) {
         const std::string library = fs::path(needed).filename();
         if (is_part_of_glibc(library) || libraries_.contains(library)) continue;
-        if (package.info.name == "tk") continue;  // Every Python has it, and no job opens a window.
+        if (path.contains("lib/libtk")) continue;  // Every Python has it, and no job opens a window.
         missing.emplace(library, path);
         loads = loads && (is_gpu_driver(library) || is_expected_of_nodes(library));
       }

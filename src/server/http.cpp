@@ -183,6 +183,9 @@ void serve_http(const Listener& listener, const std::vector<Route>& routes, cons
   const Front front(routes, tokens, limits);
   // A request with no body is answered before the library's own routing, which matches by regular expression.
   server->set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
+    // Or the library would take the connection's next request for the body of a DELETE or a bare POST.
+    if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding"))
+      const_cast<httplib::Request&>(request).set_header("Content-Length", "0");
     if (one_of(request.method, {"POST", "PUT", "PATCH"})) return httplib::Server::HandlerResponse::Unhandled;
     front.handle(request, response, nullptr);
     return httplib::Server::HandlerResponse::Handled;

@@ -45,7 +45,7 @@ def test_missing_imports_are_found_anywhere_and_optional_ones_pass(small):
 
 
 def test_syntax_that_the_shipped_python_lacks():
-    write("job.py", "\ntype Rows = list[int]\n")
+    write("job.py", "import os\ntype Rows = list[int]\n")
     assert findings("job.py") == []
     [(_, file, text)] = findings("--python", "3.11", "job.py", status=1)
     assert file == "job.py:2"

@@ -176,6 +176,18 @@ print("LOG", run["status"], manager.downloadJobRunLogs(str(run["id"]), "driver/s
     assert "LOG succeeded hello from cdepy" in output
 
 
+def test_a_request_with_no_body_leaves_the_connection_usable(server):
+    server.call("POST", "resources", {"name": "brief"})
+    with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
+        for line, status in (("DELETE resources/brief", 204), ("POST jobs/absent/run", 404), ("GET jobs", 200)):
+            request = f"{line.replace(' ', ' /dex/api/v1/')} HTTP/1.1\r\nAuthorization: Bearer {TOKEN}\r\n\r\n"
+            connection.sendall(request.encode())
+            answer = http.client.HTTPResponse(connection)
+            answer.begin()
+            answer.read()
+            assert answer.status == status
+
+
 def test_tokens(server):
     for path in ("resources", "job-runs/1", "/metrics", "no/such/route"):
         server.call("GET", path, status=401, token=None)
