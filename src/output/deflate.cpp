@@ -16,17 +16,20 @@ unsigned char* bytes_of(const char* text) { return reinterpret_cast<unsigned cha
 std::size_t with_isal(std::string_view plain, std::span<char> packed) {
   thread_local std::vector<unsigned char> workspace(ISAL_DEF_LVL2_DEFAULT);
   thread_local isal_zstream stream;
-  isal_deflate_stateless_init(&stream);
+  isal_deflate_init(&stream);
   stream.level = 2;
   stream.level_buf = workspace.data();
   stream.level_buf_size = workspace.size();
-  stream.flush = FULL_FLUSH;
-  stream.end_of_stream = 0;
+  stream.flush = SYNC_FLUSH;
   stream.next_in = bytes_of(plain.data());
-  stream.avail_in = plain.size();
   stream.next_out = bytes_of(packed.data());
   stream.avail_out = packed.size();
-  if (isal_deflate_stateless(&stream) != COMP_OK) throw Error("cannot compress: ISA-L failed");
+  // The first byte goes alone. With no history, ISA-L's fast loop gives output that varies with the stream's address.
+  for (const std::size_t size : {1UZ, plain.size() - 1}) {
+    stream.avail_in = size;
+    if (isal_deflate(&stream) != COMP_OK || stream.avail_in > 0 || stream.avail_out == 0)
+      throw Error("cannot compress: ISA-L failed");
+  }
   return stream.total_out;
 }
 

@@ -101,7 +101,7 @@ Environment read_bundle(const LocalBundle& local) {
     fs::remove(folder / "bin/python");
     write_file(folder / "bin/python", encode(bundle::Seal{.manifest = manifest}));
   });
-  return read_cached_prefix(root);
+  return read_extracted_prefix(root);
 }
 
 Job read_job_layer(const LocalBundle& local) {
@@ -133,7 +133,7 @@ Environment read_archive(const fs::path& archive) {
                    "run the archive's conda-unpack");
     }
   });
-  Environment environment = read_cached_prefix(environment_root(folder));
+  Environment environment = read_extracted_prefix(environment_root(folder));
   environment.name = cut(archive.filename().native(), ".").first;
   return environment;
 }

@@ -195,6 +195,10 @@ Environment read_prefix(const fs::path& root) {
   return remembered(root, state, false, [root, scan = std::move(scan)] { return survey_prefix(root, scan); });
 }
 
+Environment read_extracted_prefix(const fs::path& root) {
+  return remembered(root, "unchanging", false, [root] { return survey_prefix(root, walk(root, is_not_part)); });
+}
+
 Environment read_cached_prefix(const fs::path& root) {
   return remembered(root, "unchanging", true, [root] { return survey_prefix(root, walk(root, is_not_part)); });
 }
