@@ -22,6 +22,8 @@ Command submit_command(const spark::Installation& spark, const spark::Cluster& c
   if (cluster.manager == Manager::connect) return connect_command(spark, submission);
   submission.hide_secrets(cache::scratch().fresh(".properties"));
   Command command = spark.command(submission.job.empty() ? "pyspark" : "spark-submit", submission.flags());
+  // Or a shell that reads a pipe would start without `spark` and `sc`.
+  if (submission.job.empty()) command.variables["PYSPARK_DRIVER_PYTHON_OPTS"] = "-i";
   if (!submission.job.empty()) command.arguments.push_back(submission.job);
   command.arguments.append_range(submission.job_arguments);
   if (!cluster.driver_is_here()) return command;

@@ -111,7 +111,7 @@ def hadoop(folder):
             "yarn.nodemanager.hostname": "127.0.0.1",
             "yarn.nodemanager.resource.memory-mb": 3072,
             "yarn.nodemanager.vmem-check-enabled": "false",
-            "yarn.nodemanager.disk-health-checker.enable": "false",
+            "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": 100,
         },
     )
     write(

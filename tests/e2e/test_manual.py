@@ -97,7 +97,7 @@ def test_the_manuals_links_and_flags_exist():
         for target in re.findall(r"\]\((?!http)([^)#]+)", text):
             assert (page.parent / target).exists(), (page, target)
         for line in re.findall(r"^(?:\./dev )?envship .*", text.replace("\\\n", ""), re.MULTILINE):
-            assert set(re.findall(r" (--[a-z-]+)", line.partition(" #")[0])) <= known | of_spark, (page, line)
+            assert set(re.findall(r" (--[a-z-]+)", re.split(" #| -- ", line)[0])) <= known | of_spark, (page, line)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```sh\n" in page.read_text()], ids=lambda page: page.name)
