@@ -152,7 +152,7 @@ def from_requirements():
         return seconds(*pack, new_folder() / "out", env={**local, **FRESH})
 
     def another_project():
-        project = write(new_folder() / "requirements.txt", f"{inputs.REQUIREMENTS}six!=0.{next(COUNT)}\n")
+        project = write(new_folder() / "requirements.txt", f"{inputs.REQUIREMENTS}numpy!=0.{next(COUNT)}\n")
         return seconds(*pack, new_folder() / "out", "--env", project, env={**local, **FRESH})
 
     def uv():

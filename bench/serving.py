@@ -58,7 +58,6 @@ def image_builds():
                 *podman.command,
                 "build",
                 "--network=none",
-                "--isolation=chroot",
                 *podman.limits,
                 *mounts,
                 "-t",
@@ -185,7 +184,7 @@ def server():
 
         build("first", inputs.REQUIREMENTS)
         ours = statistics.median(
-            build(f"again{number}", f"{inputs.REQUIREMENTS}six!=0.{number}\n") for number in range(3)
+            build(f"again{number}", f"{inputs.REQUIREMENTS}numpy!=0.{number}\n") for number in range(3)
         )
     run(inputs.rival("pip"), "download", "-q", "-d", "downloads", "-r", write("requirements.txt", inputs.REQUIREMENTS))
     theirs = seconds("python -m venv venv && venv/bin/pip install -q --no-index -f downloads -r requirements.txt")
