@@ -171,19 +171,8 @@ def from_requirements():
         ),
         "PEX": seconds(f"{rival('pex')} {offline} -o env.pex", env=pex_root),
     }
-    cluster_pack = (
-        "import cluster_pack.packaging as p; p.pack_in_pex(open('requirements.txt').read().split(), 'cluster.pex')"
-    )
-    theirs["cluster-pack"] = seconds(rival("python"), "-c", cluster_pack, env={"PEX_ROOT": Path("pex-2").absolute()})
     for name, time_taken in theirs.items():
-        yield Row(
-            "Requirements to artifact, first time",
-            took["usual"],
-            "s",
-            name,
-            time_taken,
-            0 if name == "cluster-pack" else 5,
-        )
+        yield Row("Requirements to artifact, first time", took["usual"], "s", name, time_taken, 5)
     pipe = "uv with bytecode, `tar \\| zstd`"
     yield Row("Requirements to artifact, first time", took["usual"], "s", pipe, took["uv"], 1.2)
     yield Row("The same, installing the interpreter too", took["first"], "s", pipe, took["uv"])

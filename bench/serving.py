@@ -38,7 +38,10 @@ def image_builds():
         root = images.small_root(Path("root").absolute())
         kit.conda_prefix(root / "python", "python=3.12")
         with_python = images.push(
-            images.write_layout(root, Path("layout"), {"Env": ["PATH=/bin"]}), f"{registry.host}/python:1"
+            images.write_layout(
+                root, Path("layout"), {"Env": ["PATH=/bin"]}, history=[{"created": "2000-01-01T00:00:00Z"}]
+            ),
+            f"{registry.host}/python:1",
         )
         base = images.push(images.small_image(), f"{registry.host}/base:1")
         write("context/Containerfile", CONTAINERFILE.format(base=with_python, uv=inputs.UV))

@@ -25,7 +25,7 @@ exec $JAVA_HOME/bin/java "${options[@]}" -Xmx$SPARK_EXECUTOR_MEMORY -cp "/opt/sp
 """
 
 
-def write_layout(root, layout, config=None, architecture="amd64"):
+def write_layout(root, layout, config=None, architecture="amd64", **more):
     """The folder `root` as the image `layout`:base, with one uncompressed layer."""
 
     def add(data, kind):
@@ -42,6 +42,7 @@ def write_layout(root, layout, config=None, architecture="amd64"):
         "os": "linux",
         "config": config or {},
         "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
+        **more,
     }
     manifest = {"schemaVersion": 2, "mediaType": "application/vnd.oci.image.manifest.v1+json", "layers": [layer]}
     entry = add(
