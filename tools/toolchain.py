@@ -20,11 +20,12 @@ SUBDIR = SUBDIRS.get(platform.machine(), "")
 
 # py-rattler installs by channel name, so Python and pip are enough to reach micromamba.
 BOOTSTRAP = """
-import asyncio, sys, rattler
+import asyncio, os, sys, rattler
 async def main(prefix):
     system = rattler.VirtualPackage.detect()
     records = await rattler.solve(["conda-forge"], ["micromamba>=2.3"], virtual_packages=system)
     await rattler.install(records, prefix, cache_dir=prefix + "/pkgs", show_progress=False)
+    os._exit(0)  # Its threads can crash an interpreter that shuts down normally.
 asyncio.run(main(sys.argv[1]))
 """
 
