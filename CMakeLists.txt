@@ -43,7 +43,7 @@ function(module name)
 endfunction()
 
 # Each of these has a large header-only library to itself, or a part of glibc that the launcher must not link.
-set_source_files_properties(src/base/glob.cpp src/cli/command.cpp src/environment/documents.cpp src/server/http.cpp
+set_source_files_properties(src/base/glob.cpp src/cli/command.cpp src/document/documents.cpp src/server/http.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(CMAKE_CROSSCOMPILING)
@@ -73,12 +73,14 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-module(environment bundle crypto iconv)
-module(net environment curl xml2)
-module(source net archive simdjson yaml-cpp)
+module(cache base crypto)
+module(document base iconv)
+module(environment bundle cache document)
+module(net base crypto curl xml2)
+module(source environment net archive simdjson yaml-cpp)
 module(output environment archive isal z)
-module(store net)
-module(spark net yaml-cpp)
+module(store bundle cache document net)
+module(spark cache document net yaml-cpp)
 module(image output net)
 module(check source spark)
 module(steps check image store)

@@ -1,4 +1,4 @@
-"""python tools/spark_matrix.py [SPARK..]: runs a pandas UDF job on real Spark, to test src/spark/support.toml."""
+"""python tools/spark_matrix.py [SPARK..]: runs a pandas UDF job on real Spark, to test src/spark/compatibility.toml."""
 
 from __future__ import annotations
 

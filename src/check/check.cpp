@@ -2,8 +2,8 @@
 
 #include "base/hash.hpp"
 #include "base/report.hpp"
-#include "environment/cache.hpp"
-#include "spark/support.hpp"
+#include "cache/cache.hpp"
+#include "spark/compatibility.hpp"
 
 namespace envship::check {
 namespace {
@@ -22,21 +22,21 @@ bool can_start(const Subject& subject, const Findings& so_far) {
 }  // namespace
 
 Findings check_spark(const Subject& subject) {
-  const spark::Support support = spark::support_for(subject.spark);
+  const spark::Compatibility compatibility = spark::compatibility_of(subject.spark);
   const std::string spark = "Spark " + subject.spark.series().str();
   const Version python = subject.environment.python.version.series();
   Findings findings;
-  if (python < support.oldest_python || python > support.newest_python) {
-    const bool fails =
-        python < support.oldest_python || (!support.failing_python.empty() && python >= support.failing_python);
+  if (python < compatibility.oldest_python || python > compatibility.newest_python) {
+    const bool fails = python < compatibility.oldest_python ||
+                       (!compatibility.failing_python.empty() && python >= compatibility.failing_python);
     findings.push_back({fails ? Severity::error : Severity::warning, "python",
-                        std::format("is {}, and {} supports {} to {}", python.str(), spark, support.oldest_python.str(),
-                                    support.newest_python.str()),
-                        "use Python " + support.preferred_python.str()});
+                        std::format("is {}, and {} supports {} to {}", python.str(), spark,
+                                    compatibility.oldest_python.str(), compatibility.newest_python.str()),
+                        "use Python " + compatibility.preferred_python.str()});
   }
   if (subject.job == nullptr || !subject.job->scan.uses_arrow) return findings;
   const auto installed = subject.environment.distributions();
-  for (const auto& [name, range] : support.works) {
+  for (const auto& [name, range] : compatibility.works) {
     if (!installed.contains(name) || Version(installed.at(name)).satisfies(range)) continue;
     findings.push_back(
         {Severity::error, name,

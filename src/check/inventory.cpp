@@ -4,7 +4,7 @@
 
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 
 namespace envship::check {
 namespace {

@@ -3,9 +3,9 @@
 #include "base/hash.hpp"
 #include "base/process.hpp"
 #include "base/report.hpp"
+#include "cache/cache.hpp"
 #include "check/check.hpp"
-#include "environment/cache.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "source/uv.hpp"
 
 namespace envship::check {

@@ -5,7 +5,7 @@
 
 #include "base/report.hpp"
 #include "base/secrets.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 
 namespace envship::cli {
 namespace {

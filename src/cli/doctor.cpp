@@ -1,8 +1,8 @@
 #include <cstdio>
 
 #include "base/report.hpp"
+#include "cache/cache.hpp"
 #include "cli/commands.hpp"
-#include "environment/cache.hpp"
 #include "steps/submit.hpp"
 
 namespace envship::cli {

@@ -1,7 +1,7 @@
 // cache and store.
 #include "base/report.hpp"
+#include "cache/cache.hpp"
 #include "cli/commands.hpp"
-#include "environment/cache.hpp"
 #include "steps/context.hpp"
 #include "store/collect.hpp"
 #include "store/publish.hpp"

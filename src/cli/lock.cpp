@@ -1,6 +1,6 @@
 #include "base/report.hpp"
 #include "cli/commands.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "source/conda_file.hpp"
 #include "source/pylock.hpp"
 #include "steps/prepare.hpp"

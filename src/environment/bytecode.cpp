@@ -8,7 +8,7 @@
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/process.hpp"
-#include "environment/cached_folder.hpp"
+#include "cache/cached_folder.hpp"
 
 namespace envship {
 namespace {

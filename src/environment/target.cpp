@@ -2,7 +2,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 
 namespace envship {
 namespace {

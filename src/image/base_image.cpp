@@ -5,8 +5,8 @@
 
 #include "base/hash.hpp"
 #include "base/machine.hpp"
-#include "environment/cache.hpp"
-#include "environment/documents.hpp"
+#include "cache/cache.hpp"
+#include "document/documents.hpp"
 
 namespace envship::image {
 namespace {

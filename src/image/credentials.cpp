@@ -1,5 +1,5 @@
 #include "base/process.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "image/repository.hpp"
 #include "net/url.hpp"
 

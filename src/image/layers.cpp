@@ -3,11 +3,11 @@
 #include <isa-l/igzip_lib.h>
 
 #include "base/hash.hpp"
+#include "base/helpers.hpp"
 #include "base/parallel.hpp"
-#include "environment/cache.hpp"
-#include "environment/helpers.hpp"
+#include "cache/cache.hpp"
+#include "output/launch_files.hpp"
 #include "output/layer_plan.hpp"
-#include "output/support.hpp"
 #include "output/tar_gz.hpp"
 
 namespace envship::image {
@@ -73,7 +73,7 @@ ImageLayer launcher_layer(const Environment& environment) {
   return layer_for(
       key_of("launcher layer", serialize(manifest), stamp_of(launcher_for(manifest.arch))), "launcher", [&] {
         return std::vector{
-            output::deflate_items(output::support_items(manifest, std::nullopt), under(bundle::placeholder))};
+            output::deflate_items(output::launch_files(manifest, std::nullopt), under(bundle::placeholder))};
       });
 }
 

@@ -3,8 +3,8 @@
 
 #include "base/hash.hpp"
 #include "base/walk.hpp"
-#include "environment/cache.hpp"
-#include "environment/documents.hpp"
+#include "cache/cache.hpp"
+#include "document/documents.hpp"
 #include "image/repository.hpp"
 #include "output/writers.hpp"
 

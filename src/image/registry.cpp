@@ -2,7 +2,7 @@
 #include <mutex>
 
 #include "base/hash.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "image/repository.hpp"
 #include "net/http.hpp"
 

@@ -36,7 +36,7 @@ std::vector<Place> places() {
 }
 
 /// Whoever could write to the cache could run code as this user.
-bool is_private(const fs::path& folder) {
+bool only_we_can_write(const fs::path& folder) {
   struct stat status{};
   return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
          (status.st_mode & 022) == 0;
@@ -45,7 +45,7 @@ bool is_private(const fs::path& folder) {
 void claim(const fs::path& folder) {
   make_folders(folder.parent_path());
   make_folders(folder, 0700);
-  if (!is_private(folder)) throw Error("it belongs to another user, or others can write to it");
+  if (!only_we_can_write(folder)) throw Error("it belongs to another user, or others can write to it");
 }
 
 /// A lock on a file that eviction may remove: only the file that is still at the path counts.
@@ -132,7 +132,7 @@ fs::path build_in(const Place& place, std::span<const bundle::LayerRef> refs, co
 
 std::optional<fs::path> find_in(const Place& place, const std::string& name) {
   const Tree tree(place.folder / name);
-  if (!is_private(place.folder) || access(tree.path().c_str(), F_OK) != 0) return std::nullopt;
+  if (!only_we_can_write(place.folder) || access(tree.path().c_str(), F_OK) != 0) return std::nullopt;
   // Nothing evicts from a read-only cache, so it needs no lock.
   const bool writable = access(place.folder.c_str(), W_OK) == 0;
   const Fd in_use = writable ? lock_file(use_lock_of(tree), LOCK_SH) : Fd();

@@ -5,8 +5,8 @@
 
 #include <thread>
 
+#include "base/helpers.hpp"
 #include "base/machine.hpp"
-#include "environment/helpers.hpp"
 
 namespace envship::net {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/parallel.hpp"
 #include "base/report.hpp"
+#include "output/launch_files.hpp"
 #include "output/py_files.hpp"
-#include "output/support.hpp"
 #include "output/tar.hpp"
 #include "output/tar_gz.hpp"
 #include "output/writers.hpp"
@@ -38,10 +38,10 @@ class ArchiveWriter {
     embedded_.insert(embedded_.end(), embedded.begin(), embedded.end());
   }
 
-  [[nodiscard]] std::vector<Item> support() const {
+  [[nodiscard]] std::vector<Item> launcher_and_scripts() const {
     const bool movable = settings_.selection.prefix == movable_prefix();
-    return support_items(describe(environment_, summaries_),
-                         movable ? std::optional<Json>(std::in_place, embedded_) : std::nullopt);
+    return launch_files(describe(environment_, summaries_),
+                        movable ? std::optional<Json>(std::in_place, embedded_) : std::nullopt);
   }
 
   void write_from_runs() {
@@ -49,7 +49,7 @@ class ArchiveWriter {
     auto runs = encode_packages(environment_.packages, environment_, settings_.selection, as_deflate_run(gzip));
     for (const auto& [package, run] : std::views::zip(environment_.packages, runs))
       count(package, run.summary, run.facts.at("embedded"), run.reused);
-    runs.push_back(deflate_items(support(), gzip));
+    runs.push_back(deflate_items(launcher_and_scripts(), gzip));
     join_runs(runs, Fd::create(path_));
   }
 
@@ -67,7 +67,7 @@ class ArchiveWriter {
     }
     if (settings_.format != py_files) {
       add_folders(folders, "bin");
-      contents.push_back({.items = support()});
+      contents.push_back({.items = launcher_and_scripts()});
       contents.push_back({.items = folder_items(folders)});
     }
     items.reserve(statistics_.summary.files + folders.size() + 8);

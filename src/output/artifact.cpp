@@ -2,7 +2,7 @@
 
 #include "output/archive.hpp"
 #include "output/bundles.hpp"
-#include "output/support.hpp"
+#include "output/launch_files.hpp"
 
 namespace envship::output {
 namespace {

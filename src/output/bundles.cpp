@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/hash.hpp"
+#include "base/helpers.hpp"
 #include "base/parallel.hpp"
-#include "environment/cache.hpp"
-#include "environment/helpers.hpp"
+#include "cache/cache.hpp"
 #include "output/layer_plan.hpp"
 
 namespace envship::output {

@@ -3,7 +3,7 @@
 
 #include "base/parallel.hpp"
 #include "base/process.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "output/tar.hpp"
 #include "output/writers.hpp"
 

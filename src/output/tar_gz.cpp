@@ -2,9 +2,9 @@
 
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "output/deflate.hpp"
-#include "output/support.hpp"
+#include "output/launch_files.hpp"
 #include "output/tar.hpp"
 
 namespace envship::output {

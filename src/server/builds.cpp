@@ -1,6 +1,6 @@
 #include "server/builds.hpp"
 
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 
 namespace envship::server {
 

@@ -1,6 +1,6 @@
 #include "server/jobs.hpp"
 
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 
 namespace envship::server {
 namespace {

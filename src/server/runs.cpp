@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "base/secrets.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "spark/submission.hpp"
 
 namespace envship::server {

@@ -1,7 +1,7 @@
 #include "server/site.hpp"
 
+#include "base/helpers.hpp"
 #include "base/report.hpp"
-#include "environment/helpers.hpp"
 
 namespace envship::server {
 

@@ -2,7 +2,7 @@
 
 #include "base/process.hpp"
 #include "base/secrets.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "environment/portable.hpp"
 
 namespace envship::source {

@@ -1,6 +1,6 @@
+#include "base/helpers.hpp"
 #include "base/process.hpp"
 #include "environment/elf.hpp"
-#include "environment/helpers.hpp"
 #include "environment/target.hpp"
 #include "source/records.hpp"
 #include "source/survey.hpp"

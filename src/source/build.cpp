@@ -2,7 +2,7 @@
 
 #include "base/hash.hpp"
 #include "base/report.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "source/activation.hpp"
 #include "source/conda_file.hpp"
 #include "source/lock_check.hpp"

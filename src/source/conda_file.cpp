@@ -2,7 +2,7 @@
 
 #include <yaml-cpp/yaml.h>
 
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 
 namespace envship::source {
 namespace {

@@ -1,7 +1,7 @@
 #include "source/indexes.hpp"
 
 #include "base/machine.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 
 namespace envship::source {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/hash.hpp"
 #include "base/process.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "source/user_code.hpp"
 
 namespace envship::source {

@@ -1,11 +1,11 @@
 #include "source/micromamba.hpp"
 
 #include "base/hash.hpp"
+#include "base/helpers.hpp"
 #include "base/report.hpp"
 #include "base/secrets.hpp"
-#include "environment/cached_folder.hpp"
-#include "environment/documents.hpp"
-#include "environment/helpers.hpp"
+#include "cache/cached_folder.hpp"
+#include "document/documents.hpp"
 #include "source/indexes.hpp"
 #include "source/records.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "bundle/manifest.hpp"
 #include "bundle/seal.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "environment/elf.hpp"
 #include "source/project.hpp"
 

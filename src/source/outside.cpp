@@ -1,6 +1,6 @@
 // The ways in which an environment reaches beyond its own folder: links, .pth files and editable installs.
 #include "base/parallel.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "source/survey.hpp"
 #include "source/user_code.hpp"
 

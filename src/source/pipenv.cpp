@@ -1,4 +1,4 @@
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "source/dependency_table.hpp"
 #include "source/project.hpp"
 

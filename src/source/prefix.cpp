@@ -6,7 +6,7 @@
 #include "base/parallel.hpp"
 #include "base/report.hpp"
 #include "bundle/seal.hpp"
-#include "environment/cached_folder.hpp"
+#include "cache/cached_folder.hpp"
 #include "environment/elf.hpp"
 #include "environment/selection.hpp"
 #include "source/activation.hpp"

@@ -1,6 +1,6 @@
 #include "source/project.hpp"
 
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "environment/environment.hpp"
 #include "net/url.hpp"
 #include "source/dependency_table.hpp"

@@ -2,7 +2,7 @@
 
 #include "base/file.hpp"
 #include "base/secrets.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "environment/environment.hpp"
 
 namespace envship::source {

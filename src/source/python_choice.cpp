@@ -1,7 +1,7 @@
 #include "source/python_choice.hpp"
 
 #include "base/file.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "source/origin.hpp"
 
 namespace envship::source {

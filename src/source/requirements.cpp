@@ -1,7 +1,7 @@
 #include "source/requirements.hpp"
 
 #include "base/report.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "environment/environment.hpp"
 #include "net/url.hpp"
 

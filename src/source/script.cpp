@@ -1,5 +1,5 @@
 // A script's own requirements (PEP 723).
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "source/dependency_table.hpp"
 #include "source/project.hpp"
 

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/hash.hpp"
+#include "base/helpers.hpp"
 #include "base/process.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "environment/elf.hpp"
-#include "environment/helpers.hpp"
 #include "source/survey.hpp"
 
 namespace envship::source {

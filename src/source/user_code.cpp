@@ -9,7 +9,7 @@ bool is_build_product(std::string_view name) {
 
 bool is_module(std::string_view name) { return ends_with_any(name, {".py", ".so"}); }
 
-bool is_private(const fs::path& path, std::string_view name) {
+bool is_working_clutter(const fs::path& path, std::string_view name) {
   if (name.starts_with('.') || one_of(name, {"__pycache__", "node_modules"})) return true;
   std::error_code not_a_folder;
   return !is_module(name) && fs::is_directory(path, not_a_folder) &&
@@ -20,7 +20,7 @@ bool is_private(const fs::path& path, std::string_view name) {
 
 std::vector<Found> walk_user_code(const fs::path& folder, bool is_project) {
   return walk(folder, [&](std::string_view path, std::string_view name) {
-    return is_private(folder / path, name) ||
+    return is_working_clutter(folder / path, name) ||
            (is_project && (path == name || name.ends_with(".egg-info")) && is_build_product(name));
   });
 }
@@ -48,7 +48,8 @@ std::vector<fs::path> importables_in(const fs::path& folder) {
   std::vector<fs::path> result;
   for (const fs::path& path : list_folder(folder)) {
     const std::string name = path.filename();
-    if (is_private(path, name) || one_of(name, {"setup.py", "conftest.py", "build", "dist", "tests", "test", "docs"}))
+    if (is_working_clutter(path, name) ||
+        one_of(name, {"setup.py", "conftest.py", "build", "dist", "tests", "test", "docs"}))
       continue;
     const auto holds_module = [](const Found& found) { return is_module(found.path); };
     const bool importable = fs::is_directory(path)

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "base/hash.hpp"
+#include "base/helpers.hpp"
 #include "base/report.hpp"
 #include "base/secrets.hpp"
-#include "environment/cached_folder.hpp"
-#include "environment/documents.hpp"
-#include "environment/helpers.hpp"
+#include "cache/cached_folder.hpp"
+#include "document/documents.hpp"
 #include "source/micromamba.hpp"
 #include "source/origin.hpp"
 #include "source/pylock.hpp"

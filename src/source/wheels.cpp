@@ -5,7 +5,7 @@
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/report.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "source/records.hpp"
 #include "source/user_code.hpp"
 

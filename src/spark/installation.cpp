@@ -2,7 +2,7 @@
 
 #include "base/hash.hpp"
 #include "base/walk.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 
 namespace envship::spark {
 namespace {

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "base/report.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "spark/kubeconfig.hpp"
 #include "spark/runner.hpp"
 

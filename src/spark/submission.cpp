@@ -3,7 +3,7 @@
 #include "base/file.hpp"
 #include "base/report.hpp"
 #include "base/secrets.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 
 namespace envship::spark {
 namespace {

@@ -1,7 +1,7 @@
 #include "steps/containerise.hpp"
 
 #include "base/report.hpp"
-#include "environment/cached_folder.hpp"
+#include "cache/cached_folder.hpp"
 #include "environment/elf.hpp"
 #include "source/micromamba.hpp"
 

@@ -1,11 +1,11 @@
 #include "steps/context.hpp"
 
 #include "base/report.hpp"
-#include "environment/cache.hpp"
-#include "environment/documents.hpp"
+#include "cache/cache.hpp"
+#include "document/documents.hpp"
 #include "source/micromamba.hpp"
 #include "source/uv.hpp"
-#include "spark/support.hpp"
+#include "spark/compatibility.hpp"
 
 namespace envship::steps {
 namespace {
@@ -128,7 +128,7 @@ spark::Cluster Context::cluster() const {
 }
 
 source::Request Context::request(bool for_cluster) const {
-  const spark::Support support = spark::support_for(spark_version);
+  const spark::Compatibility compatibility = spark::compatibility_of(spark_version);
   source::Request request{.python = options.python,
                           .with = options.with,
                           .extras = options.extras,
@@ -140,14 +140,14 @@ source::Request Context::request(bool for_cluster) const {
                           .mount = options.mount,
                           .include = options.include};
   for (const auto& name : options.without) request.without.push_back(normal_name(name));
-  request.cluster = {.preferred_python = target.python.empty() ? support.preferred_python : target.python,
-                     .oldest_python = support.oldest_python,
-                     .newest_python = support.newest_python,
+  request.cluster = {.preferred_python = target.python.empty() ? compatibility.preferred_python : target.python,
+                     .oldest_python = compatibility.oldest_python,
+                     .newest_python = compatibility.newest_python,
                      .arrow_packages = {"pandas", "pyarrow"},
-                     .needs_setuptools_from = support.needs_setuptools_from};
+                     .needs_setuptools_from = compatibility.needs_setuptools_from};
   // An artifact that is packed for no Spark in particular gets what its requirements say, and nothing else.
   if (for_cluster || !options.spark_version.empty() || !target.spark.empty())
-    request.cluster.constraints = support.constraints;
+    request.cluster.constraints = compatibility.constraints;
   if (for_cluster && master().starts_with("sc://"))
     request.with.append_range(
         split("pandas pyarrow grpcio grpcio-status googleapis-common-protos zstandard setuptools"));
@@ -191,7 +191,7 @@ store::Store& Context::store(const std::string& uri) {
     helper.set("spark.master", "local");
     helper.set("spark.submit.deployMode", "client");
     helper.set("spark.pyspark.driver.python",
-               source::host_interpreter(spark::support_for(spark().version).preferred_python));
+               source::host_interpreter(spark::compatibility_of(spark().version).preferred_python));
     helper.hide_secrets(cache::scratch().fresh());
     Command command = spark().command("spark-submit", helper.flags());
     command.arguments.push_back(script);

@@ -1,8 +1,8 @@
 #include "steps/own_package.hpp"
 
+#include "base/helpers.hpp"
 #include "base/machine.hpp"
 #include "environment/elf.hpp"
-#include "environment/helpers.hpp"
 #include "source/user_code.hpp"
 
 namespace envship::steps {

@@ -2,7 +2,7 @@
 
 #include "base/report.hpp"
 #include "base/secrets.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "output/artifact.hpp"
 #include "steps/submit.hpp"
 #include "store/publish.hpp"

@@ -2,7 +2,7 @@
 
 #include "base/parallel.hpp"
 #include "base/report.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "output/bundles.hpp"
 #include "steps/own_package.hpp"
 #include "store/publish.hpp"
@@ -14,8 +14,11 @@ using Source = source::Origin::Kind;
 
 /// Against the script, so that a strict umask alone does not lock out nodes that run as another user.
 bool has_private_file(const source::Job& job) {
-  const auto is_private = [](const File& file) { return !file.source.empty() && store::is_private(Fd(file.source)); };
-  return !job.script.empty() && !store::is_private(Fd(job.script)) && std::ranges::any_of(job.code.files(), is_private);
+  const auto is_closed = [](const File& file) {
+    return !file.source.empty() && store::is_closed_to_others(Fd(file.source));
+  };
+  return !job.script.empty() && !store::is_closed_to_others(Fd(job.script)) &&
+         std::ranges::any_of(job.code.files(), is_closed);
 }
 
 /// Gives the layer a name that no other user's has, nor the one that is made once the file is shared.

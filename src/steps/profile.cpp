@@ -1,5 +1,5 @@
 #include "base/machine.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "source/origin.hpp"
 #include "steps/options.hpp"
 

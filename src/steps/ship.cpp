@@ -2,7 +2,7 @@
 
 #include "base/hash.hpp"
 #include "base/report.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "output/bundles.hpp"
 #include "output/tar_gz.hpp"
 #include "steps/containerise.hpp"

@@ -8,7 +8,7 @@
 #include "base/hash.hpp"
 #include "base/report.hpp"
 #include "base/secrets.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 
 namespace envship::steps {
 namespace {

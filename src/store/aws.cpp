@@ -1,6 +1,6 @@
 #include "store/aws.hpp"
 
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 
 namespace envship::store {
 namespace {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/report.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 #include "store/store.hpp"
 
 namespace envship::store {

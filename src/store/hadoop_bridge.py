@@ -57,8 +57,8 @@ class Store:
             self.make_folder(temporary.getParent())
             self.make_folder(target.getParent())
         self.files.copyFromLocalFile(Path("file", None, source), temporary)
-        is_private = self.permission.toShort() == 0o700 or not os.stat(source).st_mode & stat.S_IROTH
-        self.files.setPermission(temporary, Permission("600" if is_private else "644"))
+        is_closed = self.permission.toShort() == 0o700 or not os.stat(source).st_mode & stat.S_IROTH
+        self.files.setPermission(temporary, Permission("600" if is_closed else "644"))
         if self.has(name) or not self.files.rename(temporary, target):
             self.remove(temporary_name)
         if not self.has(name):

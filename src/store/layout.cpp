@@ -1,7 +1,7 @@
 #include "store/layout.hpp"
 
 #include "base/hash.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 
 namespace envship::store {
 
@@ -13,7 +13,7 @@ std::string file_name(const fs::path& file) {
   const Fd content(file);
   const std::string hash = sha256_hex(content);
   // A private copy is of no use to another user, or once the file is shared.
-  return std::format("files/{:.32}/{}", is_private(content) ? sha256_hex(hash + net::hadoop_user()) : hash,
+  return std::format("files/{:.32}/{}", is_closed_to_others(content) ? sha256_hex(hash + net::hadoop_user()) : hash,
                      file.filename());
 }
 

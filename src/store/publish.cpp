@@ -3,7 +3,7 @@
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/report.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 
 namespace envship::store {
 namespace {

@@ -1,7 +1,7 @@
 #include "store/store.hpp"
 
 #include "base/hash.hpp"
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 
 namespace envship::store {
 namespace {
@@ -32,7 +32,7 @@ std::unique_ptr<Store> native_hdfs(const std::string& uri, const net::HadoopSett
 
 }  // namespace
 
-bool is_private(const Fd& file) { return (file.status().st_mode & S_IROTH) == 0; }
+bool is_closed_to_others(const Fd& file) { return (file.status().st_mode & S_IROTH) == 0; }
 
 std::string temporary_name() {
   return "tmp/" +

@@ -49,7 +49,7 @@ struct Access {
 /// What `uri` most likely stands for, without asking any server. For a dry run.
 [[nodiscard]] std::string likely_uri(const std::string& uri);
 
-[[nodiscard]] bool is_private(const Fd& file);
+[[nodiscard]] bool is_closed_to_others(const Fd& file);
 
 /// The name under "tmp/" that an upload has until it is complete.
 [[nodiscard]] std::string temporary_name();

@@ -2,7 +2,7 @@
 #include <mutex>
 #include <set>
 
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "store/store.hpp"
 
 namespace envship::store {
@@ -77,7 +77,7 @@ class WebHdfsStore : public Store {
 
   /// The NameNode says which DataNode takes the bytes. One that cannot be reached is excluded from its next choice.
   void create(const std::string& name, const Fd& from) {
-    const int permission = folder_permission_ == "700" || is_private(from) ? 600 : 644;
+    const int permission = folder_permission_ == "700" || is_closed_to_others(from) ? 600 : 644;
     Strings failed;
     std::string cause;
     while (failed.size() < 3) {

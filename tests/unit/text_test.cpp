@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/secrets.hpp"
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 #include "environment/portable.hpp"
 #include "environment/target.hpp"
 #include "image/repository.hpp"

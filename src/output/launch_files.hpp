@@ -13,6 +13,6 @@ void point_at_job(std::map<std::string, std::string>& variables, const std::stri
 
 /// What an archive adds to an environment: the launcher as bin/python, and the scripts that recipes call.
 /// Without `embedded`, the prefix is fixed already and there is no conda-unpack.
-[[nodiscard]] std::vector<Item> support_items(const bundle::Manifest& manifest, const std::optional<Json>& embedded);
+[[nodiscard]] std::vector<Item> launch_files(const bundle::Manifest& manifest, const std::optional<Json>& embedded);
 
 }  // namespace envship::output

@@ -1,18 +1,18 @@
-#include "spark/support.hpp"
+#include "spark/compatibility.hpp"
 
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 
 namespace envship::spark {
 namespace {
 
 constexpr std::string_view table =
-#include "spark/support.toml.inc"
+#include "spark/compatibility.toml.inc"
     ;
 
 }  // namespace
 
-Support support_for(const Version& spark) {
-  static const Json all = parse_toml(table, "support.toml").at("series");
+Compatibility compatibility_of(const Version& spark) {
+  static const Json all = parse_toml(table, "compatibility.toml").at("series");
   const Json* series = &all.front();
   for (const Json& entry : all) {
     if (entry.at("from").get<Version>() <= spark) series = &entry;

@@ -7,8 +7,8 @@
 
 namespace envship::spark {
 
-/// One entry of support.toml.
-struct Support {
+/// One entry of compatibility.toml.
+struct Compatibility {
   Version oldest_python;
   Version preferred_python;
   Version newest_python;
@@ -18,6 +18,6 @@ struct Support {
   std::map<std::string, std::string> works;
 };
 
-[[nodiscard]] Support support_for(const Version& spark);
+[[nodiscard]] Compatibility compatibility_of(const Version& spark);
 
 }  // namespace envship::spark

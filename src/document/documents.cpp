@@ -1,4 +1,4 @@
-#include "environment/documents.hpp"
+#include "document/documents.hpp"
 
 #include <iconv.h>
 

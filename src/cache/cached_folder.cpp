@@ -1,4 +1,4 @@
-#include "environment/cached_folder.hpp"
+#include "cache/cached_folder.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 
 #include <sys/file.h>
 #include <unistd.h>

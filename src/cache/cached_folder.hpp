@@ -1,7 +1,7 @@
 // Folders in the build cache: conda prefixes and what has been extracted. Each has its files' checksums beside it.
 #pragma once
 
-#include "environment/cache.hpp"
+#include "cache/cache.hpp"
 
 namespace envship::cache {
 

@@ -1,7 +1,7 @@
-#include "output/support.hpp"
+#include "output/launch_files.hpp"
 
+#include "base/helpers.hpp"
 #include "bundle/seal.hpp"
-#include "environment/helpers.hpp"
 #include "environment/portable.hpp"
 #include "environment/selection.hpp"
 
@@ -50,7 +50,7 @@ void point_at_job(std::map<std::string, std::string>& variables, const std::stri
   variables["PYTHONPATH"] = join(split(variables["PYTHONPATH"] + ":" + folder, ":"), ":");
 }
 
-std::vector<Item> support_items(const bundle::Manifest& manifest, const std::optional<Json>& embedded) {
+std::vector<Item> launch_files(const bundle::Manifest& manifest, const std::optional<Json>& embedded) {
   const std::string seal = encode(bundle::Seal{.manifest = manifest, .layers = bundle::Seal::Layers::unpacked});
   std::vector<Item> items{
       Item::with_text("bin/python", read_file(launcher_for(manifest.arch)) + seal, Kind::executable),

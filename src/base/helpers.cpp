@@ -1,4 +1,4 @@
-#include "environment/helpers.hpp"
+#include "base/helpers.hpp"
 
 namespace envship {
 
