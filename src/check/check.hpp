@@ -3,7 +3,7 @@
 #include "check/finding.hpp"
 #include "environment/selection.hpp"
 #include "environment/target.hpp"
-#include "source/job.hpp"
+#include "project/project.hpp"
 
 namespace envship::check {
 

@@ -6,7 +6,7 @@
 #include "cache/cache.hpp"
 #include "check/check.hpp"
 #include "document/documents.hpp"
-#include "source/uv.hpp"
+#include "resolve/uv.hpp"
 
 namespace envship::check {
 namespace {

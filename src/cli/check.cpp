@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "steps/prepare.hpp"
+#include "pipeline/build.hpp"
 
 namespace envship::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/json.hpp"
 #include "cli/console.hpp"
-#include "steps/options.hpp"
+#include "config/flags.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;

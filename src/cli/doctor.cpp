@@ -3,7 +3,7 @@
 #include "base/report.hpp"
 #include "cache/cache.hpp"
 #include "cli/commands.hpp"
-#include "steps/submit.hpp"
+#include "pipeline/run.hpp"
 
 namespace envship::cli {
 namespace {

@@ -2,7 +2,7 @@
 #include "base/report.hpp"
 #include "cache/cache.hpp"
 #include "cli/commands.hpp"
-#include "steps/context.hpp"
+#include "config/config.hpp"
 #include "store/collect.hpp"
 #include "store/publish.hpp"
 

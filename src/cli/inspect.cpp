@@ -2,7 +2,7 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "steps/prepare.hpp"
+#include "pipeline/build.hpp"
 
 namespace envship::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include "base/report.hpp"
 #include "cli/commands.hpp"
+#include "describe/conda_file.hpp"
 #include "document/documents.hpp"
-#include "source/conda_file.hpp"
-#include "source/pylock.hpp"
-#include "steps/prepare.hpp"
+#include "pipeline/build.hpp"
+#include "resolve/pylock.hpp"
 
 namespace envship::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include "bundle/seal.hpp"
 #include "cli/commands.hpp"
 #include "output/artifact.hpp"
-#include "steps/prepare.hpp"
+#include "pipeline/build.hpp"
 
 namespace envship::cli {
 namespace {

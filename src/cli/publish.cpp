@@ -3,8 +3,8 @@
 
 #include "base/report.hpp"
 #include "cli/commands.hpp"
-#include "steps/containerise.hpp"
-#include "steps/platforms.hpp"
+#include "export/tools.hpp"
+#include "pipeline/containerise.hpp"
 
 namespace envship::cli {
 namespace {

@@ -8,12 +8,12 @@
 #include "base/report.hpp"
 #include "base/secrets.hpp"
 #include "cache/cache.hpp"
+#include "cluster/run.hpp"
+#include "describe/requirements.hpp"
 #include "document/documents.hpp"
-#include "source/micromamba.hpp"
-#include "source/pylock.hpp"
-#include "source/requirements.hpp"
-#include "spark/runner.hpp"
-#include "steps/prepare.hpp"
+#include "pipeline/build.hpp"
+#include "resolve/micromamba.hpp"
+#include "resolve/pylock.hpp"
 
 namespace envship::cli {
 namespace {

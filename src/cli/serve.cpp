@@ -2,8 +2,8 @@
 
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
+#include "config/config.hpp"
 #include "server/server.hpp"
-#include "steps/context.hpp"
 
 namespace envship::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "steps/submit.hpp"
+#include "pipeline/run.hpp"
 
 #include <unistd.h>
 

@@ -7,7 +7,7 @@
 #include "base/secrets.hpp"
 #include "base/version.hpp"
 #include "base/walk.hpp"
-#include "source/unarchive.hpp"
+#include "installed/unarchive.hpp"
 
 namespace envship::server {
 namespace {

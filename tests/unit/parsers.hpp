@@ -5,7 +5,7 @@
 #include "bundle/manifest.hpp"
 #include "bundle/seal.hpp"
 #include "environment/elf.hpp"
-#include "source/records.hpp"
+#include "installed/records.hpp"
 #include "spark/submission.hpp"
 
 namespace envship::test {

@@ -1,4 +1,4 @@
-#include "spark/plan.hpp"
+#include "cluster/plan.hpp"
 
 #include <gtest/gtest.h>
 

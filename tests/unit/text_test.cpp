@@ -1,11 +1,11 @@
 #include <gtest/gtest.h>
 
 #include "base/secrets.hpp"
+#include "describe/dependency_table.hpp"
 #include "document/documents.hpp"
 #include "environment/portable.hpp"
 #include "environment/target.hpp"
 #include "image/repository.hpp"
-#include "source/dependency_table.hpp"
 #include "store/aws.hpp"
 
 namespace envship::test {

@@ -1,0 +1,122 @@
+#include "describe/conda_file.hpp"
+
+#include <yaml-cpp/yaml.h>
+
+#include "document/documents.hpp"
+
+namespace envship::source {
+namespace {
+
+// Comments, which conda itself passes over.
+constexpr std::string_view variable_mark = "# variable: ";
+constexpr std::string_view wheels_mark = "# wheels: ";
+
+bool is_for_another_system(const std::string& name) {
+  return name.contains("_osx-") || starts_with_any(name, {"pyobjc", "vs201", "vs202", "m2w64-", "msys2-"}) ||
+         one_of(name, {"appnope", "appscript", "pywin32", "pywinpty", "winpty", "win_inet_pton", "wincertstore", "vc",
+                       "vc14_runtime", "ucrt"});
+}
+
+YAML::Node section(const YAML::Node& document, std::string_view name) {
+  for (const auto& entry : document) {
+    if (lower(entry.first.as<std::string>()) == name) return entry.second;
+  }
+  return {};
+}
+
+std::string place_of(const YAML::Node& node, const fs::path& path) {
+  return std::format("{}:{}", path, node.Mark().line + 1);
+}
+
+/// A section that is absent or empty has no entries. Any other shape is a slip, which must not pass as "none".
+YAML::Node section_of_kind(const YAML::Node& parent, std::string_view name, YAML::NodeType::value kind,
+                           const fs::path& path) {
+  const YAML::Node node = section(parent, name);
+  if (node.IsNull() || node.Type() == kind) return node;
+  const bool is_list = kind == YAML::NodeType::Sequence;
+  throw Error("{}: `{}` must be a {}", place_of(node, path), name, is_list ? "list" : "mapping")
+      .hint("write each entry on a line of its own, as `{}`", is_list ? "- name" : "NAME: value");
+}
+
+void read_dependencies(const YAML::Node& dependencies, const fs::path& path, CondaFile& file,
+                       Requirements& requirements) {
+  for (const YAML::Node& entry : dependencies) {
+    if (entry.IsNull()) continue;
+    const std::string key = entry.IsMap() && entry.size() == 1 ? lower(entry.begin()->first.Scalar()) : "";
+    if (key == "pip") {
+      for (const YAML::Node& line : section_of_kind(entry, "pip", YAML::NodeType::Sequence, path))
+        requirements.add(line.as<std::string>(), place_of(line, path), path.parent_path());
+    }
+    if (one_of(key, {"pip", "sel(win)", "sel(osx)"})) continue;
+    if (entry.IsMap() && !one_of(key, {"sel(linux)", "sel(unix)"})) {
+      throw Error("{}: expected a package, or `pip:` and a list", place_of(entry, path))
+          .hint("write a version as name=1.2, and indent pip's packages below `- pip:`");
+    }
+    const auto spec = (entry.IsMap() ? entry.begin()->second : entry).as<std::string>();
+    if (is_for_another_system(conda_name_in(spec))) {
+      requirements.problems.push_back(std::format("{}: {} does not exist for Linux", place_of(entry, path), spec));
+    } else {
+      file.request.specs.push_back(spec);
+      file.places.push_back(place_of(entry, path));
+    }
+  }
+}
+
+}  // namespace
+
+std::string conda_name_in(std::string_view spec) {
+  if (spec.contains("::")) spec.remove_prefix(spec.rfind("::") + 2);
+  return lower(spec.substr(0, spec.find_first_of(" =<>!~[")));
+}
+
+CondaFile read_environment_yml(const fs::path& path, Requirements& requirements) {
+  try {
+    const YAML::Node document = YAML::Load(read_text(path));
+    if (!document.IsMap() || !section(document, "dependencies").IsSequence()) {
+      throw Error("{} has no list of `dependencies`", path)
+          .hint("check the indentation; each package is a line `  - name`");
+    }
+    if (const YAML::Node pip = section(document, "pip"); !pip.IsNull())
+      throw Error("{}: `pip` is outside `dependencies`", place_of(pip, path))
+          .hint("make it an entry `- pip:` of that list");
+    CondaFile file{.name = section(document, "name").as<std::string>("environment")};
+    Strings channels;
+    for (const YAML::Node& channel : section_of_kind(document, "channels", YAML::NodeType::Sequence, path))
+      channels.push_back(channel.as<std::string>());
+    std::erase(channels, "nodefaults");
+    if (!channels.empty()) file.request.channels = channels;
+    read_dependencies(section(document, "dependencies"), path, file, requirements);
+    for (const auto& entry : section_of_kind(document, "variables", YAML::NodeType::Map, path))
+      file.variables[entry.first.as<std::string>()] = entry.second.Scalar();
+    return file;
+  } catch (const YAML::Exception& error) {
+    throw Error("{}:{}: {}", path, error.mark.line + 1, error.msg).hint("correct the YAML on that line");
+  }
+}
+
+CondaFile read_explicit_list(const fs::path& path, const Target& target) {
+  CondaFile file{.name = "environment", .request = {.is_explicit = true}};
+  const std::string subdir = target.arch == "x86_64" ? "/linux-64/" : "/linux-aarch64/";
+  for (const auto& [index, raw] : std::views::enumerate(lines(read_text(path)))) {
+    const std::string line(trim(raw));
+    if (line.starts_with(variable_mark)) file.variables.insert(cut(line.substr(variable_mark.size()), "="));
+    if (line.starts_with(wheels_mark)) file.pylock = path.parent_path() / line.substr(wheels_mark.size());
+    if (line.empty() || starts_with_any(line, {"#", "@"})) continue;
+    if (contains_any(line, {"/osx-", "/win-", "/linux-"}) && !line.contains(subdir)) {
+      throw Error("{}:{}: this package is not for {}", path, index + 1, trim(subdir, "/"))
+          .hint("an explicit list is for one platform; use `conda env export --from-history` instead");
+    }
+    file.request.specs.push_back(split(line).front());
+  }
+  return file;
+}
+
+std::string write_explicit_list(const Strings& urls, const std::map<std::string, std::string>& variables,
+                                const fs::path& pylock) {
+  std::string text;
+  for (const auto& [name, value] : variables) text += std::format("{}{}={}\n", variable_mark, name, value);
+  if (!pylock.empty()) text += std::format("{}{}\n", wheels_mark, pylock);
+  return std::format("{}@EXPLICIT\n{}\n", text, join(urls, "\n"));
+}
+
+}  // namespace envship::source

@@ -1,0 +1,108 @@
+#include "describe/dependency_table.hpp"
+
+#include "environment/environment.hpp"
+
+namespace envship::source {
+namespace {
+
+std::string next_version(const Version& version, std::size_t position) {
+  Strings parts;
+  for (std::size_t i = 0; i <= position; ++i) parts.push_back(std::to_string(version[i] + (i == position ? 1 : 0)));
+  return join(parts, ".");
+}
+
+std::string python_marker(std::string_view constraint) {
+  Strings clauses;
+  for (const std::string& clause : split(from_poetry_version(constraint), ",")) {
+    const std::size_t digit = clause.find_first_of("0123456789");
+    const auto* name = std::ranges::count(clause, '.') > 1 ? "python_full_version" : "python_version";
+    clauses.push_back(std::format("{} {} '{}'", name, clause.substr(0, digit), clause.substr(digit)));
+  }
+  return join(clauses, " and ");
+}
+
+}  // namespace
+
+std::string from_poetry_version(std::string_view constraint) {
+  // PEP 440 has no "or", so the newest choice stands for them all.
+  const Strings choices = split(constraint, "|");
+  const auto lowest = [](const std::string& choice) { return Version(trim(choice, "^~>= ")); };
+  std::string text = choices.empty() ? "" : std::ranges::max(choices, {}, lowest);
+  for (const std::string sign : {"= ", "< ", "> ", "^ ", "~ "}) text = replace_all(text, sign, sign.substr(0, 1));
+  Strings clauses;
+  for (const std::string& clause : split(text, ", ")) {
+    const std::string bound = clause.substr(1);
+    const Version version(bound);
+    const auto given = static_cast<std::size_t>(std::ranges::count(version.str(), '.'));
+    if (clause.starts_with('^')) {
+      std::size_t position = 0;
+      while (position < given && version[position] == 0) ++position;
+      clauses.push_back(std::format(">={},<{}", bound, next_version(version, position)));
+    } else if (clause.starts_with('~') && !clause.starts_with("~=")) {
+      clauses.push_back(std::format(">={},<{}", bound, next_version(version, std::min(given, 1UZ))));
+    } else if (clause != "*") {
+      clauses.push_back(std::isdigit(static_cast<unsigned char>(clause[0])) != 0 ? "==" + clause : clause);
+    }
+  }
+  return join(clauses, ",");
+}
+
+std::string requirement_from(const std::string& name, const Json& value) {
+  const Json table = value.is_object() ? value : Json{{"version", value}};
+  std::string line = name;
+  if (table.contains("extras")) line += "[" + join(table["extras"], ",") + "]";
+  if (const std::string git = table.value("git", ""); !git.empty()) {
+    const std::string revision = table.value("rev", table.value("ref", table.value("tag", table.value("branch", ""))));
+    line +=
+        std::format(" @ {}{}{}{}", git.starts_with("git+") ? "" : "git+", git, revision.empty() ? "" : "@", revision);
+    if (table.contains("subdirectory")) line += "#subdirectory=" + table.value("subdirectory", "");
+  } else if (const std::string path = table.value("path", ""); !path.empty()) {
+    line = path.starts_with('/') ? path : "./" + path;
+    if (table.contains("extras")) line += "[" + join(table["extras"], ",") + "]";
+  } else if (const std::string url = table.value("url", table.value("file", "")); !url.empty()) {
+    line += " @ " + url;
+  } else {
+    line += from_poetry_version(table.value("version", "*"));
+  }
+  Strings markers;
+  if (table.contains("markers")) markers.push_back("(" + table.value("markers", "") + ")");
+  if (table.contains("python")) markers.push_back(python_marker(table.value("python", "")));
+  for (const auto& [key, marker] :
+       {std::pair{"platform", "sys_platform == '{}'"}, {"sys_platform", "sys_platform {}"}}) {
+    if (table.contains(key)) markers.push_back(replace_all(marker, "{}", table.value(key, "")));
+  }
+  std::erase(markers, "");
+  if (!markers.empty()) line += " ; " + join(markers, " and ");
+  for (const Json& hash : table.value("hashes", Json::array())) line += " --hash=" + hash.get<std::string>();
+  return line;
+}
+
+void add_table(Requirements& requirements, const Json& table, const fs::path& file,
+               const std::set<std::string>& optional) {
+  for (const auto& [name, value] : table.items()) {
+    if (name == "python") continue;
+    for (const Json& choice : value.is_array() ? value : Json::array({value})) {
+      if (choice.is_object() && choice.value("optional", false) && !optional.contains(normal_name(name))) continue;
+      requirements.add(requirement_from(name, choice), std::format("{}: {}", file, name), file.parent_path());
+    }
+  }
+}
+
+void add_sources(Requirements& requirements, const Json& sources) {
+  for (const Json& source : sources) {
+    // The default index is left to the user's own mirror settings.
+    if (!source.contains("url") || lower(source.value("name", "")) == "pypi") continue;
+    requirements.add("--extra-index-url " + source.value("url", ""), "", {});
+  }
+}
+
+const Json& named_part(const Json& parts, const std::string& name, std::string_view what, const fs::path& file) {
+  Strings names;
+  for (const auto& [key, value] : parts.items()) {
+    if (normal_name(key) == normal_name(name)) return value;
+    names.push_back(key);
+  }
+  throw Error("{} has no {} `{}`", file, what, name).hint("it has: {}", names.empty() ? "none" : join(names, ", "));
+}
+
+}  // namespace envship::source

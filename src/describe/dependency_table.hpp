@@ -1,0 +1,19 @@
+// Poetry, Pipenv and uv write a dependency as a name with a version or a table, in much the same words.
+#pragma once
+
+#include "describe/requirements.hpp"
+
+namespace envship::source {
+
+/// Poetry's "^1.2", "~1.2" and "1.2" as PEP 440 specifiers.
+[[nodiscard]] std::string from_poetry_version(std::string_view constraint);
+
+[[nodiscard]] std::string requirement_from(const std::string& name, const Json& value);
+/// Of the optional dependencies, only those named in `optional` are added.
+void add_table(Requirements& requirements, const Json& table, const fs::path& file,
+               const std::set<std::string>& optional = {});
+void add_sources(Requirements& requirements, const Json& sources);
+/// An extra or a group by its name. `what` says which, for the error.
+const Json& named_part(const Json& parts, const std::string& name, std::string_view what, const fs::path& file);
+
+}  // namespace envship::source

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+
+#include "base/json.hpp"
+#include "resolve/indexes.hpp"
+
+namespace envship::source {
+
+/// What the user asks of Python's indexes, from any kind of file. Includes are expanded and paths are absolute.
+struct Requirements {
+  struct Line {
+    std::string text;
+    std::string place;  ///< "requirements.txt:3", for errors.
+  };
+
+  fs::path folder;  ///< Of the file that they came from.
+  std::vector<Line> wanted;
+  std::vector<Line> constraints;
+  Strings overrides;
+  std::map<std::string, std::set<std::string>> hashes;  ///< By name, each "algorithm:hex".
+  bool require_hashes = false;
+  Indexes indexes = Indexes::from_pip_settings();
+  Strings resolver_arguments;
+  Strings left_to_uv;       ///< The dependencies of a project file that uv is given whole.
+  Strings build_arguments;  ///< For the resolver and the installer.
+  std::vector<fs::path> local_paths;
+  std::string requires_python;
+  Strings problems;  ///< Lines that cannot work on this machine. They are reported together.
+
+  /// Adds one line in the syntax of a requirements file.
+  void add(std::string_view line, const std::string& place, const fs::path& base, bool constraint = false,
+           int depth = 0);
+  void add_file(const fs::path& path, bool constraint = false, int depth = 0);
+
+  [[nodiscard]] bool empty() const { return wanted.empty() && resolver_arguments.empty(); }
+  /// Whether the user has said which versions of a package they want.
+  [[nodiscard]] bool pins(const std::string& name) const;
+
+ private:
+  void add_option(const std::string& option, const std::string& value, const std::string& place, const fs::path& base,
+                  bool constraint, int depth);
+  void add_requirement(std::string text, const std::string& place, const fs::path& base, bool constraint);
+};
+
+}  // namespace envship::source

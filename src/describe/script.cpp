@@ -1,0 +1,67 @@
+// A script's own requirements (PEP 723).
+#include "describe/dependency_table.hpp"
+#include "describe/pyproject.hpp"
+#include "document/documents.hpp"
+
+namespace envship::source {
+namespace {
+
+/// uv's resolver for requirements does not read these from a script.
+void add_uv_settings(Requirements& requirements, const Json& settings, const fs::path& script) {
+  const auto add = [&](const std::string& line, bool constraint = false) {
+    requirements.add(line, script, script.parent_path(), constraint);
+  };
+  for (const std::string option : {"index-url", "extra-index-url", "find-links"}) {
+    for (const Json& value : at_path(settings, "/" + option))
+      add(std::format("--{} {}", option, value.get<std::string>()));
+  }
+  if (at_path(settings, "/no-index") == true) add("--no-index");
+  for (const Json& index : at_path(settings, "/index")) {
+    if (index.value("explicit", false)) {
+      throw Error("{}: envship cannot keep an index to some packages of a script", script)
+          .hint("move the dependencies to a pyproject.toml, or remove `explicit`");
+    }
+    const bool is_flat = index.value("format", "") == "flat";
+    add(std::format("--{} {}",
+                    is_flat ? "find-links" : (index.value("default", false) ? "index-url" : "extra-index-url"),
+                    index.value("url", "")));
+  }
+  for (const Json& line : at_path(settings, "/constraint-dependencies")) add(line, true);
+  for (const Json& line : at_path(settings, "/override-dependencies")) requirements.overrides.push_back(line);
+  if (settings.contains("exclude-newer"))
+    requirements.build_arguments.push_back("--exclude-newer=" + settings.value("exclude-newer", ""));
+  add_table(requirements, at_path(settings, "/sources"), script);
+}
+
+}  // namespace
+
+std::optional<Json> script_block(const fs::path& script) {
+  std::string toml;  // With a line for each of the script's, so that errors give the right number.
+  bool inside = false;
+  for (const std::string& line : lines(read_text(script))) {
+    if (inside && trim(line) == "# ///") return parse_toml(toml, script.native());
+    if (inside && !line.starts_with('#') && !trim(line).empty()) break;
+    toml += (inside && !line.empty() ? line.substr(1) : "") + "\n";
+    inside = inside || (line.starts_with('#') && trim(line) == "# /// script");
+  }
+  if (inside) throw Error("{}: the `# /// script` block is not closed", script).hint("end it with a line `# ///`");
+  return std::nullopt;
+}
+
+void add_script(Requirements& requirements, const fs::path& script) {
+  const auto block = script_block(script);
+  if (!block)
+    throw Error("{} has no `# /// script` block", script).hint("add one (PEP 723), or name a requirements file");
+  const Strings known{"dependencies", "requires-python", "tool"};
+  for (const auto& [key, value] : block->items()) {
+    if (!std::ranges::contains(known, key) && !block->contains("dependencies"))
+      throw Error("{}: the script block has the unknown key `{}`", script, key)
+          .hint("did you mean `{}`?", closest(key, known));
+  }
+  for (const Json& line : at_path(*block, "/dependencies"))
+    requirements.add(line.get<std::string>(), script, script.parent_path());
+  add_uv_settings(requirements, at_path(*block, "/tool/uv"), script);
+  requirements.requires_python = block->value("requires-python", "");
+}
+
+}  // namespace envship::source

@@ -1,0 +1,63 @@
+#include "environment/user_code.hpp"
+
+namespace envship::source {
+namespace {
+
+bool is_build_product(std::string_view name) {
+  return one_of(name, {"build", "dist", "spark-warehouse", "metastore_db"}) || name.ends_with(".egg-info");
+}
+
+bool is_module(std::string_view name) { return ends_with_any(name, {".py", ".so"}); }
+
+bool is_working_clutter(const fs::path& path, std::string_view name) {
+  if (name.starts_with('.') || one_of(name, {"__pycache__", "node_modules"})) return true;
+  std::error_code not_a_folder;
+  return !is_module(name) && fs::is_directory(path, not_a_folder) &&
+         (fs::exists(path / "pyvenv.cfg", not_a_folder) || fs::exists(path / "conda-meta", not_a_folder));
+}
+
+}  // namespace
+
+std::vector<Found> walk_user_code(const fs::path& folder, bool is_project) {
+  return walk(folder, [&](std::string_view path, std::string_view name) {
+    return is_working_clutter(folder / path, name) ||
+           (is_project && (path == name || name.ends_with(".egg-info")) && is_build_product(name));
+  });
+}
+
+void add_user_code(std::vector<File>& files, const fs::path& source, const std::string& path, Strings& visited,
+                   int depth) {
+  if (!fs::exists(source)) return;
+  if (depth > 8) throw Error("the links under {} go round in a circle", source).hint("remove the link");
+  if (depth == 0 || fs::is_directory(source)) visited.push_back(source);
+  if (!fs::is_directory(source)) {
+    files.push_back(File::copy_of(source, path));
+    return;
+  }
+  for (const Found& found : walk_user_code(source)) {
+    if (S_ISLNK(found.mode)) {
+      add_user_code(files, source / found.path, path + "/" + found.path, visited, depth + 1);
+    } else {
+      files.push_back(File::found(found, source));
+      files.back().path = path + "/" + found.path;
+    }
+  }
+}
+
+std::vector<fs::path> importables_in(const fs::path& folder) {
+  std::vector<fs::path> result;
+  for (const fs::path& path : list_folder(folder)) {
+    const std::string name = path.filename();
+    if (is_working_clutter(path, name) ||
+        one_of(name, {"setup.py", "conftest.py", "build", "dist", "tests", "test", "docs"}))
+      continue;
+    const auto holds_module = [](const Found& found) { return is_module(found.path); };
+    const bool importable = fs::is_directory(path)
+                                ? name.ends_with(".egg-info") || std::ranges::any_of(walk_user_code(path), holds_module)
+                                : is_module(name);
+    if (importable) result.push_back(path);
+  }
+  return result;
+}
+
+}  // namespace envship::source

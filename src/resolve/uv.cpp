@@ -1,0 +1,348 @@
+#include "resolve/uv.hpp"
+
+#include <unistd.h>
+
+#include "base/hash.hpp"
+#include "base/helpers.hpp"
+#include "base/report.hpp"
+#include "base/secrets.hpp"
+#include "cache/cached_folder.hpp"
+#include "describe/source.hpp"
+#include "document/documents.hpp"
+#include "resolve/micromamba.hpp"
+#include "resolve/pylock.hpp"
+#include "resolve/uv_errors.hpp"
+
+namespace envship::source {
+namespace {
+
+/// A file in a private folder of its own, since uv cares about the names of some.
+fs::path scratch_file(std::string_view name, std::string_view text) {
+  const fs::path folder = cache::scratch().fresh();
+  make_folders(folder, 0700);
+  write_file(folder / name, text, 0600);
+  return folder / name;
+}
+
+Strings texts(const std::vector<Requirements::Line>& lines) {
+  return lines | std::views::transform(&Requirements::Line::text) | std::ranges::to<Strings>();
+}
+
+/// What a resolution depends on in a local path: a project's metadata, or an archive's or a folder's files.
+std::string local_state(const fs::path& path, bool is_project) {
+  if (path.extension() == ".toml") return read_file(path);
+  if (!fs::is_directory(path)) return std::to_string(stamp_of(path));
+  Key key;
+  for (const fs::path& file : list_folder(path)) {
+    const std::string name = file.filename();
+    if (!is_project) key.add(name).add(stamp_of(file));
+    if (is_project && (one_of(name, {"pyproject.toml", "setup.py", "setup.cfg"}) || name.starts_with("requirements"))) {
+      key.add(try_read_file(file).value_or(""));
+    }
+  }
+  return key.hex();
+}
+
+/// The text of each file of this name from which uv may take settings.
+Strings uv_settings(const fs::path& start, std::string_view name) {
+  auto folders = enclosing_folders(start);
+  folders.push_back(settings_folder() / "uv");
+  Strings texts;
+  for (const fs::path& folder : folders) {
+    if (const auto text = try_read_file(folder / name)) texts.push_back(without_credentials(*text));
+  }
+  return texts;
+}
+
+std::string pin_of(const Json& package) { return package.value("name", "") + "==" + package.value("version", ""); }
+
+Command uv_command(const Strings& arguments, const Requirements& requirements = {}) {
+  Command command{.arguments = {helper("bin/uv"), "--color=never", "--no-progress", "--no-python-downloads"},
+                  .variables = requirements.indexes.variables(),
+                  .folder = requirements.folder};
+  command.arguments.append_range(arguments);
+  for (const auto* name :
+       {"VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONHOME", "PYTHONPATH", "UV_COMPILE_BYTECODE", "UV_LINK_MODE"}) {
+    command.variables[name] = std::nullopt;
+  }
+  // The system's trust store, as pip uses: that is where a company's authority is.
+  if (!variable("UV_SYSTEM_CERTS") && !variable("UV_NATIVE_TLS")) command.variables["UV_SYSTEM_CERTS"] = "true";
+  const bool has_cache = variable("UV_CACHE_DIR") || variable("XDG_CACHE_HOME") ||
+                         access(variable("HOME").value_or("").c_str(), W_OK) == 0;
+  if (!has_cache) command.variables["UV_CACHE_DIR"] = cache::root() / "uv";
+  return command;
+}
+
+}  // namespace
+
+Strings Uv::platform_arguments() const {
+  // uv knows no tag between these.
+  const int glibc = request_.target.glibc[1];
+  const int tag = glibc < 28 ? 17 : (glibc < 31 ? 28 : std::min(glibc, 40));
+  Strings arguments{"--python=" + python_.host,
+                    std::format("--python-platform={}-manylinux_2_{}", request_.target.arch, tag)};
+  arguments.append_range(requirements_.build_arguments);
+  if (requirements_.indexes.no_index) arguments.emplace_back("--no-index");
+  return arguments;
+}
+
+std::string Uv::platform_key() const {
+  return key_of(python_.library, request_.target.str(), requirements_.build_arguments);
+}
+
+Strings Uv::left_out() const {
+  Strings names = request_.without;
+  if (request_.for_cluster) names.append_range(Strings{"pyspark", "py4j"});
+  return names;
+}
+
+std::string Uv::places_key() const {
+  Key key;
+  key.add(platform_key()).add(requirements_.indexes.no_index);
+  for (const auto& address : requirements_.indexes.addresses()) {
+    key.add(without_credentials(address));  // A token that has been renewed is no reason for new versions.
+    if (address.starts_with('/')) key.add(local_state(address, false));
+  }
+  for (const auto* name :
+       {"UV_EXCLUDE_NEWER", "UV_RESOLUTION", "UV_PRERELEASE", "UV_INDEX_STRATEGY", "UV_TORCH_BACKEND"})
+    key.add(variable(name).value_or(""));
+  return key.add(uv_settings(requirements_.folder, "uv.toml")).hex();
+}
+
+std::string Uv::inputs_key() const {
+  Key key;
+  key.add(places_key())
+      .add(texts(requirements_.wanted))
+      .add(texts(requirements_.constraints))
+      .add(requirements_.overrides);
+  key.add(requirements_.resolver_arguments)
+      .add(left_out())
+      .add(request_.cluster.constraints)
+      .add(to_text(requirements_.hashes));
+  for (const auto& path : requirements_.local_paths) key.add(local_state(path, true));
+  return key.hex();
+}
+
+Error Uv::explain(std::string_view action, const std::string& said) const {
+  return explain_uv(action, said, requirements_, request_.target);
+}
+
+Command Uv::compile_command(const fs::path& output, const Strings& more_constraints,
+                            const Strings& more_arguments) const {
+  Strings constraints = texts(requirements_.constraints);
+  constraints.append_range(more_constraints);
+  Command compile = uv_command({"pip", "compile", "--no-header", "--no-annotate", "--output-file", output,
+                                scratch_file("wanted.in", join(texts(requirements_.wanted), "\n")), "--constraints",
+                                scratch_file("constraints.in", join(constraints, "\n")), "--overrides",
+                                scratch_file("overrides.in", join(requirements_.overrides, "\n")), "--excludes",
+                                scratch_file("excludes.in", join(left_out(), "\n"))},
+                               requirements_);
+  for (const Strings& more : {requirements_.resolver_arguments, platform_arguments(), more_arguments})
+    compile.arguments.append_range(more);
+  if (request_.upgrade) compile.arguments.emplace_back("--refresh");
+  return compile;
+}
+
+/// Whether every file comes from a folder that `places_key` looks into.
+bool Uv::knows_every_place() const {
+  const auto names_more = [&](std::string_view file) {
+    return join(uv_settings(requirements_.folder, file), "").contains("find-links");
+  };
+  return requirements_.indexes.are_all_folders() && !variable("UV_CONFIG_FILE") && !names_more("uv.toml") &&
+         !names_more("pyproject.toml");
+}
+
+/// To write a lock, uv hashes every file that it picks from a folder, which takes ten times as long as picking them.
+/// So it is first asked only for versions, and the lock is put together from earlier ones if they cover those.
+std::optional<Json> Uv::compile_from_known_files(const Json& preferred, const Strings& constraints,
+                                                 const Strings& arguments) const {
+  if (request_.upgrade || !knows_every_place()) return std::nullopt;
+  Strings earlier;
+  for (const Json& package : preferred) {
+    if (package.contains("vcs")) return std::nullopt;
+    earlier.push_back(pin_of(package));
+  }
+  const fs::path pins = scratch_file("pins.txt", join(earlier, "\n"));
+  if (run(compile_command(pins, constraints, arguments)).status != 0) return std::nullopt;
+  const std::string places = key_of(places_key(), arguments);
+  Json packages = Json::array();
+  for (const std::string& pin : split(read_file(pins), "\n")) {
+    const auto package = cache::recall(key_of("files of", pin, places));
+    if (!package) return std::nullopt;
+    packages.push_back(*package);
+  }
+  return packages;
+}
+
+void Uv::remember_files(const Json& packages, const Strings& arguments) const {
+  if (!knows_every_place()) return;
+  const std::string places = key_of(places_key(), arguments);
+  for (const Json& package : packages) {
+    if (!package.contains("marker") && (package.contains("wheels") || package.contains("sdist")))
+      cache::remember(key_of("files of", pin_of(package), places), package);
+  }
+}
+
+Json Uv::compile(const Json& preferred) const {
+  // From the most wanted outcome to the least: what this Spark supports, and wheels where building for the target
+  // would not work. A pin that defeats these is the user's choice, which `check` then judges.
+  Strings supported = request_.cluster.constraints;
+  std::erase_if(supported, [&](const std::string& line) { return requirements_.pins(name_in(line)); });
+  std::vector<std::pair<Strings, Strings>> attempts;
+  if (request_.target.chosen) {
+    attempts.push_back({supported, {"--only-binary=:all:"}});
+    attempts.emplace_back(supported,
+                          split("--only-binary=numpy --only-binary=pandas --only-binary=pyarrow --only-binary=scipy "
+                                "--only-binary=scikit-learn --only-binary=grpcio --only-binary=pillow"));
+  }
+  if (!supported.empty()) attempts.push_back({supported, {}});
+  attempts.emplace_back();
+
+  Outcome outcome;
+  for (const auto& [more_constraints, more_arguments] : attempts) {
+    if (auto known = compile_from_known_files(preferred, more_constraints, more_arguments)) return *std::move(known);
+    const fs::path lock = scratch_file("pylock.toml", to_toml(new_pylock(preferred)));
+    Command compile = compile_command(lock, more_constraints, more_arguments);
+    outcome = run(compile);
+    // uv takes a package from the first index that has it at all. pip's users expect the others to be tried too,
+    // but never because the first refused the login.
+    if (outcome.err.contains("No solution") && !refused_login(outcome.err) && !requirements_.indexes.extra.empty() &&
+        !variable("UV_INDEX_STRATEGY")) {
+      compile.arguments.emplace_back("--index-strategy=unsafe-first-match");
+      outcome = run(compile);
+    }
+    if (outcome.status == 0) {
+      Json packages = portable_packages(read_toml(lock), lock.parent_path());
+      remember_files(packages, more_arguments);
+      return packages;
+    }
+    if (!outcome.err.contains("No solution") && more_arguments.empty()) break;
+  }
+  throw explain("resolve the requirements", outcome.err);
+}
+
+Json Uv::resolve(const std::map<std::string, std::string>& present) const {
+  const Json locked = versions_only(request_.locked);
+  // A folder's earlier versions shape the result, so they must not reach another project.
+  const std::string history = to_text(locked) + (present.empty() ? requirements_.folder.native() : to_text(present));
+  const std::string key = cache::lasting(key_of("resolution", inputs_key(), history));
+  if (const auto known = request_.upgrade ? std::nullopt : cache::recall(key)) return *known;
+
+  const report::Progress progress("Resolving requirements");
+  const std::string latest = cache::lasting(key_of("latest resolution", requirements_.folder.native(), platform_key()));
+  Json preferred = request_.upgrade ? Json::array() : locked;
+  for (const auto& [name, version] : present) {
+    const auto is_named = [&](const auto& line) { return name_in(line.text) == name; };
+    const bool is_locked = std::ranges::any_of(preferred, [&](const Json& package) { return package["name"] == name; });
+    if (!version.empty() && !is_locked && (!request_.upgrade || std::ranges::none_of(requirements_.wanted, is_named)))
+      preferred.push_back({{"name", name}, {"version", version}});
+  }
+  if (preferred.empty() && present.empty() && !request_.upgrade)
+    preferred = versions_only(cache::recall(latest).value_or(preferred));
+  Json packages = compile(preferred);
+  obey_hashes(packages, requirements_.hashes, requirements_.require_hashes);
+  cache::remember(key, packages);
+  if (present.empty()) cache::remember(latest, packages);
+  return packages;
+}
+
+Json Uv::select(Json lock, const fs::path& folder) const {
+  Json packages = portable_packages(lock, folder);
+  std::erase_if(packages.get_ref<Json::array_t&>(),
+                [&](const Json& package) { return std::ranges::contains(left_out(), package.value("name", "")); });
+  lock["packages"] = packages;
+  lock.erase("tool");
+  // uv evaluates the markers, by saying what it would install.
+  Command plan = uv_command({"pip", "install", "--dry-run", "--output-format=json", "--prefix",
+                             cache::scratch().fresh(), "--requirements", scratch_file("pylock.toml", to_toml(lock))},
+                            requirements_);
+  plan.arguments.append_range(platform_arguments());
+  if (lock.contains("extras"))
+    for (const auto& extra : request_.extras) plan.arguments.push_back("--extra=" + extra);
+  if (lock.contains("dependency-groups"))
+    for (const auto& group : request_.groups) plan.arguments.push_back("--group=" + group);
+  const Outcome outcome = run(plan);
+  if (outcome.status != 0) throw explain("use the lock", outcome.err);
+  Json selected = Json::array();
+  const Json changes = Json::parse(outcome.out).at("changes");
+  for (Json& package : packages) {
+    const auto chosen = [&](const Json& change) {
+      return change["name"] == package["name"] &&
+             (!change.contains("version") || !package.contains("version") || change["version"] == package["version"]);
+    };
+    package.erase("marker");
+    if (std::ranges::any_of(changes, chosen)) selected.push_back(package);
+  }
+  return selected;
+}
+
+Json Uv::select(const fs::path& pylock) const {
+  const std::string text = read_text(pylock);
+  return cache::memo(
+      key_of("pylock", text, pylock.native(), platform_key(), left_out(), request_.extras, request_.groups),
+      [&] { return select(parse_toml(text, pylock.native()), pylock.parent_path()); });
+}
+
+Json Uv::export_lock(const fs::path& uv_lock) const {
+  const std::string key = key_of("uv.lock", read_text(uv_lock), uv_lock.native(), platform_key(), left_out(),
+                                 request_.extras, request_.groups);
+  return cache::memo(key, [&] {
+    Command call = uv_command({"export", "--frozen", "--no-default-groups", "--no-editable", "--format=pylock.toml"},
+                              requirements_);
+    for (const auto& extra : request_.extras) call.arguments.push_back("--extra=" + extra);
+    for (const auto& group : request_.groups) call.arguments.push_back("--group=" + group);
+    const Outcome outcome = run(call);
+    if (outcome.status != 0) throw explain(std::format("read {}", uv_lock), outcome.err);
+    return select(parse_toml(outcome.out, uv_lock.native()), uv_lock.parent_path());
+  });
+}
+
+void Uv::install(Json packages, const fs::path& prefix, bool trust_cache) const {
+  Strings secrets = requirements_.indexes.addresses();
+  for (const auto& line : requirements_.wanted) secrets.append_range(split(line.text));
+  restore_credentials(packages, secrets);
+  Command call = uv_command({"pip", "install", "--quiet", "--prefix", prefix, "--requirements",
+                             scratch_file("pylock.toml", to_toml(new_pylock(packages)))},
+                            requirements_);
+  call.arguments.append_range(platform_arguments());
+  if (!trust_cache) call.arguments.emplace_back("--no-cache");
+  for (const Json& package : packages) {
+    if (!package.contains("directory")) continue;
+    // setuptools would reuse the project's build folder, and so bring back modules that have been deleted.
+    const fs::path work = cache::scratch().fresh();
+    make_folders(work);
+    call.variables["DIST_EXTRA_CONFIG"] =
+        scratch_file("setup.cfg", std::format("[build]\nbuild_base={0}\n[egg_info]\negg_base={0}\n", work));
+    call.arguments.push_back("--reinstall-package=" + package.value("name", ""));
+  }
+  if (const Outcome outcome = run(call); outcome.status != 0) throw explain("install the packages", outcome.err);
+}
+
+Strings unmet_requirements(const fs::path& python) {
+  Strings said = lines(run(uv_command({"pip", "check", "--no-config", "--no-cache", "--python", python})).err);
+  std::erase_if(said, [](const std::string& line) {
+    return !line.starts_with("The package `") || !line.contains("` requires `");
+  });
+  return said;
+}
+
+std::optional<fs::path> installed_pyspark(const std::string& version) {
+  return cache::known_folder(key_of("pyspark", version)).transform([](const fs::path& folder) {
+    return folder / "pyspark";
+  });
+}
+
+fs::path install_pyspark(const std::string& version) {
+  const fs::path folder = cache::folder_for(key_of("pyspark", version), "spark", [&](const fs::path& target) {
+    const fs::path python = host_interpreter({3, 12});
+    const report::Progress progress("Installing Spark " + version);
+    // Before 3.1, pyspark's setup.py calls what pypandoc has since removed.
+    const fs::path constraints = scratch_file("constraints.in", "pypandoc<1.8");
+    run_or_throw(uv_command({"pip", "install", "--quiet", "--no-deps", "--python", python, "--target", target,
+                             "--build-constraints", constraints, "pyspark==" + version}),
+                 "install Spark " + version);
+  });
+  return folder / "pyspark";
+}
+
+}  // namespace envship::source

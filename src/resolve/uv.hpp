@@ -1,0 +1,57 @@
+// Every call of uv. Whatever the user wrote becomes a pylock.toml (PEP 751) with absolute paths and no
+// credentials, that lists exactly the packages for the target.
+#pragma once
+
+#include "describe/requirements.hpp"
+#include "environment/environment.hpp"
+#include "resolve/request.hpp"
+
+namespace envship::source {
+
+class Uv {
+ public:
+  Uv(Requirements requirements, Interpreter python, Request request)
+      : requirements_(std::move(requirements)), python_(std::move(python)), request_(std::move(request)) {}
+
+  /// Resolves once for each set of inputs. After a change, the versions from before, or else those in `present`,
+  /// stay where they can.
+  [[nodiscard]] Json resolve(const std::map<std::string, std::string>& present) const;
+  /// The part of a pylock.toml that applies to the target.
+  [[nodiscard]] Json select(const fs::path& pylock) const;
+  /// The same, for a uv.lock.
+  [[nodiscard]] Json export_lock(const fs::path& uv_lock) const;
+  /// Installs the locked packages, and nothing else, into an empty prefix.
+  void install(Json packages, const fs::path& prefix, bool trust_cache) const;
+
+  /// Changes with anything that decides which file is installed for a locked package, and how.
+  [[nodiscard]] std::string platform_key() const;
+
+ private:
+  [[nodiscard]] Strings platform_arguments() const;
+  [[nodiscard]] Strings left_out() const;
+  /// Changes with the places that packages come from.
+  [[nodiscard]] std::string places_key() const;
+  [[nodiscard]] std::string inputs_key() const;
+  [[nodiscard]] bool knows_every_place() const;
+  [[nodiscard]] Command compile_command(const fs::path& output, const Strings& more_constraints,
+                                        const Strings& more_arguments) const;
+  [[nodiscard]] std::optional<Json> compile_from_known_files(const Json& preferred, const Strings& constraints,
+                                                             const Strings& arguments) const;
+  void remember_files(const Json& packages, const Strings& arguments) const;
+  [[nodiscard]] Json compile(const Json& preferred) const;
+  [[nodiscard]] Json select(Json lock, const fs::path& folder) const;
+  [[nodiscard]] Error explain(std::string_view action, const std::string& said) const;
+
+  Requirements requirements_;
+  Interpreter python_;
+  Request request_;
+};
+
+/// uv's sentence for each requirement that an installed environment does not meet.
+[[nodiscard]] Strings unmet_requirements(const fs::path& python);
+
+[[nodiscard]] std::optional<fs::path> installed_pyspark(const std::string& version);
+/// Installs pyspark, and returns its SPARK_HOME.
+[[nodiscard]] fs::path install_pyspark(const std::string& version);
+
+}  // namespace envship::source

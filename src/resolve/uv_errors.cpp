@@ -1,0 +1,57 @@
+#include "resolve/uv_errors.hpp"
+
+namespace envship::source {
+namespace {
+
+/// Puts the user's own file and line where uv names a place in the file that it was given.
+std::string with_places(std::string said, const std::string& name, const std::vector<Requirements::Line>& lines) {
+  if (!said.contains(name + "`")) return said;
+  const std::string before = said.substr(0, said.rfind('`', said.find(name + "`")));
+  const auto [rest_of_line, after] = cut(cut(said, name + "`").second, "\n");
+  auto position = to_number(cut(rest_of_line, "at position ").second);
+  for (const auto& line : position ? lines : std::vector<Requirements::Line>()) {
+    if (*position <= line.text.size()) return std::format("{}{}\n{}", before, line.place, after);
+    *position -= line.text.size() + 1;
+  }
+  return std::format("{}the requirements{}\n{}", before, rest_of_line, after);
+}
+
+}  // namespace
+
+bool refused_login(std::string_view said) { return contains_any(said, {"401 Unauthorized", "403 Forbidden"}); }
+
+Error explain_uv(std::string_view action, const std::string& said, const Requirements& requirements,
+                 const Target& target) {
+  Strings telling = lines(said);
+  std::erase_if(telling, [](const std::string& line) { return starts_with_any(line, {"warning: ", "Using CPython"}); });
+  std::string cause = with_places(join(telling, "\n"), "wanted.in", requirements.wanted);
+  cause = with_places(cause, "constraints.in", requirements.constraints);
+  cause = trim(replace_all(cause, "error: ", ""));
+  const std::string flat = join(split(cause), " ");
+  if (refused_login(flat)) {
+    return Error("cannot {}: authentication with the package index failed\n{}", action, cause)
+        .hint("give the credentials in the index's address, in pip.conf or in ~/.netrc");
+  }
+  Error error("cannot {}\n{}", action, cause);
+  if (flat.contains("valid UTF-8")) return std::move(error).hint("save that file as UTF-8");
+  if (flat.contains("No space left"))
+    return std::move(error).hint("free some space, or move ENVSHIP_CACHE_DIR and UV_CACHE_DIR");
+  if (contains_any(flat, {"certificate", "UnknownIssuer"}))
+    return std::move(error).hint("name your company's certificate with `cert` in pip.conf, or SSL_CERT_FILE");
+  if (flat.contains("ash mismatch"))
+    return std::move(error).hint("the file is not the one that was locked; check the index, or lock again");
+  if (contains_any(flat, {"Failed to build", "not compatible with the target", "no usable wheels"})) {
+    return std::move(error).hint(
+        "it has no wheel for {}: choose a version that has one, supply a wheel, or try --with conda:NAME",
+        target.str());
+  }
+  if (contains_any(flat, {"not found in the package registry", "not found in the provided"}))
+    return std::move(error).hint("check the package's name, and the index");
+  if (flat.contains("No solution"))
+    return std::move(error).hint("loosen one of the versions above, or choose another Python with --python");
+  if (contains_any(flat, {"Failed to fetch", "Failed to download"}))
+    return std::move(error).hint("check the network, the proxy and the index's address");
+  return std::move(error).hint("correct the requirement that is named above");
+}
+
+}  // namespace envship::source

@@ -1,0 +1,120 @@
+#include "resolve/wheels.hpp"
+
+#include <future>
+
+#include "base/hash.hpp"
+#include "base/parallel.hpp"
+#include "base/report.hpp"
+#include "cache/cache.hpp"
+#include "environment/user_code.hpp"
+#include "installed/records.hpp"
+
+namespace envship::source {
+namespace {
+
+struct Installed {
+  std::string folder;  ///< The cache item, shared by the packages that were installed together.
+  std::string dist_info;
+  PackageInfo info;
+  std::string record_checksum;  ///< RECORD vouches for every file but itself.
+};
+ENVSHIP_JSON(Installed, folder, dist_info, info, record_checksum)
+
+std::string checksum_of_record(const fs::path& dist_info) {
+  return key_of(try_read_file(dist_info / "RECORD").value_or(""));
+}
+
+std::string key_for(Json package, const Uv& uv) {
+  if (package.contains("directory")) {
+    const fs::path folder = package["directory"].value("path", "");
+    package["files"] = fingerprint(walk_user_code(folder, true));
+  }
+  return key_of("wheel", to_text(package), uv.platform_key());
+}
+
+/// False where another package of the batch has overwritten a file, or an edit in some venv has reached uv's
+/// cache through a hard link.
+bool matches_record(const fs::path& prefix, const Record& record) {
+  const auto sound = parallel_map(record.paths, [&](const Record::Path& file) -> char {
+    return static_cast<char>(file.sha256.empty() ||
+                             (fs::exists(prefix / file.path) && sha256_hex(Fd(prefix / file.path)) == file.sha256));
+  });
+  return !std::ranges::contains(sound, 0);
+}
+
+std::vector<Installed> install_batch(const Json& packages, const Uv& uv, const Interpreter& python, bool trust_cache) {
+  const fs::path prefix = cache::scratch().fresh();
+  uv.install(packages, prefix, trust_cache);
+  const std::string name = "wheels-" + key_of(prefix.native());
+  std::map<std::string, Installed> by_name;
+  for (const fs::path& path : list_folder(prefix / python.site_packages())) {
+    if (path.extension() != ".dist-info") continue;
+    const PackageInfo info = read_metadata(path);
+    by_name[info.name] = {name, path.lexically_relative(prefix), info, checksum_of_record(path)};
+  }
+  cache::keep(prefix, name);
+  std::vector<Installed> installed;
+  for (const Json& package : packages) {
+    if (!by_name.contains(package["name"])) throw Error("uv did not install {}", package.value("name", ""));
+    installed.push_back(by_name[package["name"]]);
+  }
+  return installed;
+}
+
+/// A wheel is verified when its files are read, which is only when no packed form of it is cached.
+Package read_installed(Installed installed, const std::function<Installed()>& reinstall) {
+  Record record = read_wheel_record(cache::item(installed.folder), installed.dist_info);
+  if (installed.record_checksum != checksum_of_record(cache::item(installed.folder) / installed.dist_info) ||
+      !matches_record(cache::item(installed.folder), record)) {
+    installed = reinstall();
+    record = read_wheel_record(cache::item(installed.folder), installed.dist_info);
+  }
+  const fs::path prefix = cache::item(installed.folder);
+  std::vector<File> files;
+  for (const Record::Path& recorded : record.paths) {
+    const fs::path source = prefix / recorded.path;
+    if (bundle::is_safe_path(recorded.path) && fs::is_regular_file(source))
+      files.push_back(File::copy_of(source, recorded.path));
+  }
+  return Package::of({}, std::move(files));
+}
+
+}  // namespace
+
+std::vector<Package> install_wheels(const Json& locked, const Uv& uv, const Interpreter& python) {
+  const auto keys = parallel_map(locked, [&](const Json& package) { return key_for(package, uv); });
+  auto known = parallel_map(keys, cache::recall);
+
+  // A project's own folder is built alone, in a build folder of its own.
+  std::vector<std::vector<std::size_t>> batches(1);
+  for (std::size_t i = 0; i < locked.size(); ++i) {
+    if (!known[i]) (locked[i].contains("directory") ? batches.emplace_back() : batches.front()).push_back(i);
+  }
+  for (const auto& batch : batches) {
+    if (batch.empty()) continue;
+    Json packages = Json::array();
+    for (const std::size_t i : batch) packages.push_back(locked[i]);
+    const report::Progress progress(
+        "Installing " + (batch.size() == 1 ? packages[0].value("name", "") : count_of(batch.size(), "package")));
+    for (const auto& [i, installed] : std::views::zip(batch, install_batch(packages, uv, python, true))) {
+      cache::remember(keys[i], known[i].emplace(installed), installed.folder);
+    }
+  }
+
+  std::vector<Package> packages;
+  const auto installer = std::make_shared<const Uv>(uv);
+  for (std::size_t i = 0; i < locked.size(); ++i) {
+    const Installed installed = known[i].value_or(Json());
+    const auto reinstall = [installer, python, package = locked[i], key = keys[i]] {
+      const Installed again = install_batch(Json::array({package}), *installer, python, false).front();
+      cache::remember(key, again, again.folder);
+      return again;
+    };
+    const auto files = std::async(std::launch::deferred, read_installed, installed, reinstall).share();
+    packages.push_back(
+        {.info = installed.info, .fingerprint = keys[i], .files = [files] { return files.get().files(); }});
+  }
+  return packages;
+}
+
+}  // namespace envship::source
