@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, Dict, NamedTuple
 
 from envship._command import EnvshipError, flags, run
-from envship._session import Session, link_for_driver_side_workers
+from envship._session import Session, hold_driver_link
 
 PYTHON = "{}.{}".format(*sys.version_info)
 # With these, the command merges the user's lists with its own and finds the user's store.
@@ -88,10 +88,10 @@ def session(builder: Any, env: str | os.PathLike[str] | None = None, **options: 
         if key in PLANNING_KEYS or key not in given:
             builder = builder.config(key, value)
     # Outside spark-submit, only this variable chooses the workers' Python.
-    python = os.environ["PYSPARK_PYTHON"] = planned["conf"]["spark.pyspark.python"]
+    os.environ["PYSPARK_PYTHON"] = planned["conf"]["spark.pyspark.python"]
     spark = builder.getOrCreate()
     Session.of(spark).adopt(planned)
-    link_for_driver_side_workers(python, planned["launcher"], spark.version)
+    hold_driver_link(planned)
     return spark
 
 

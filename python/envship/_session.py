@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
 import gc
 import importlib
 import os
@@ -11,7 +10,7 @@ import subprocess
 import sys
 from typing import Any
 
-from envship._command import EnvshipError
+from envship._command import EnvshipError, executable
 
 SQL_PYTHON = "spark.sql.execution.pyspark.python"
 
@@ -65,6 +64,8 @@ class Session:
         elif not on_this_machine:
             for path in new:
                 self.context.addFile(path)
+        if self.context is not None and not on_this_machine:
+            hold_driver_link(plan)
         self.adopt(plan)
         self.use(plan["launcher"] if on_this_machine else "./" + os.path.basename(plan["launcher"]))
 
@@ -77,7 +78,6 @@ class Session:
         if self.context is not None:
             self.context.pythonExec = python
             forget_bound_functions()
-            link_for_driver_side_workers(python, self.launcher, self.context.version)
 
     def extract_here(self, launcher: str) -> str:
         """Returns the environment's site-packages. A child process keeps it from eviction while this one lives."""
@@ -109,15 +109,12 @@ def forget_bound_functions() -> None:
                 state[name] = None
 
 
-def link_for_driver_side_workers(python: str, launcher: str, spark_version: str) -> None:
-    """Spark 4 starts some workers beside the driver, by the executors' relative path."""
-    link = os.path.abspath(python)
-
-    def remove() -> None:
-        with contextlib.suppress(OSError):
-            os.remove(link)
-
-    if python.startswith("./") and int(spark_version.split(".")[0]) >= 4:
-        with contextlib.suppress(OSError):
-            os.symlink(launcher, python)
-            atexit.register(remove)
+def hold_driver_link(plan: dict[str, Any]) -> None:
+    """Keeps the link that the plan asks for beside the driver, until this process ends."""
+    if plan["driver_link"]:
+        command = [executable(), "driver-link", plan["driver_link"], plan["launcher"]]
+        # In a session of its own, so that interrupting a cell does not end it.
+        holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+        if holder.stdout:
+            holder.stdout.readline()
+        atexit.register(holder.communicate)

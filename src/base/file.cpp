@@ -165,6 +165,18 @@ fs::path expand_home(const std::string& path) {
   return path == "~" || path.starts_with("~/") ? variable("HOME").value_or("") + path.substr(1) : path;
 }
 
+std::vector<fs::path> enclosing_folders(const fs::path& start) {
+  std::vector<fs::path> folders{full_path(start)};
+  while (folders.back().has_relative_path() && folders.back() != variable("HOME").value_or("/") &&
+         !fs::exists(folders.back() / ".git")) {
+    // Anyone can leave a requirements.txt in /tmp.
+    const fs::path parent = folders.back().parent_path();
+    if ((fs::status(parent).permissions() & fs::perms::sticky_bit) != fs::perms::none) break;
+    folders.push_back(parent);
+  }
+  return folders;
+}
+
 bool is_inside(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }

@@ -10,6 +10,9 @@ namespace envship::bundle {
 /// What packed files hold in place of the prefix that they were built in. An image puts the environment there.
 inline constexpr std::string_view placeholder = "/opt/envship/env";
 
+/// Where a container has the job's folder, as Cloudera's service has it.
+inline constexpr std::string_view job_mount = "/app/mount";
+
 /// The descriptor as which the launcher of an extracted archive holds its environment open.
 inline constexpr int prefix_descriptor = 211;
 

@@ -32,7 +32,7 @@ class BinaryCheck {
       check_versions(package, inventory);
       check_libraries(package, inventory);
     }
-    if (!target_.chosen && newest_glibc_ > target_.glibc) {
+    if (!target_.chosen && newest_glibc_ > target_.platform.glibc) {
       add(warning, newest_glibc_file_,
           std::format("needs glibc {}, so this will not run on older nodes", newest_glibc_.str()),
           "name the nodes with --target to be sure, or build from requirements");
@@ -72,10 +72,10 @@ class BinaryCheck {
     const auto& [path, elf] =
         *std::ranges::max_element(binaries, {}, [](const auto& binary) { return binary.second.glibc; });
     if (elf.glibc > newest_glibc_) std::tie(newest_glibc_, newest_glibc_file_) = std::pair(elf.glibc, path);
-    if (target_.chosen && elf.glibc > target_.glibc) {
+    if (target_.chosen && elf.glibc > target_.platform.glibc) {
       add(error, path,
           std::format("of {} needs glibc {}, and the target has {}", package.info.name, elf.glibc.str(),
-                      target_.glibc.str()),
+                      target_.platform.glibc.str()),
           std::format("use a version of {0} with a wheel for it, or --with conda:{0}", package.info.name));
     }
     const auto& [cxx_path, cxx] =
@@ -107,6 +107,12 @@ class BinaryCheck {
     }
     // One module of many that cannot load is an optional back end, like numba's for TBB.
     const bool unusable = modules > 0 && broken == modules;
+    report_missing(package, missing, unusable);
+  }
+
+  /// `missing` has each library, and a binary that needs it.
+  void report_missing(const Package& package, const std::map<std::string, std::string>& missing, bool unusable) {
+    const Severity when_missing = subject_.has_base_image ? warning : error;
     for (const auto& [library, path] : missing) {
       if (is_gpu_driver(library)) {
         add(note, path, std::format("needs the GPU driver's {}", library), "the nodes must have the driver");
@@ -114,11 +120,11 @@ class BinaryCheck {
         add(error, path, std::format("of {} needs {}, which a zip of modules cannot carry", package.info.name, library),
             "build from requirements, whose wheels include their libraries");
       } else {
-        const bool expected = is_expected_of_nodes(library);
-        add(unusable && !expected ? error : note, path,
+        const bool needed = unusable && !is_expected_of_nodes(library);
+        add(needed ? when_missing : note, path,
             std::format("of {} needs {}, which is not in the environment", package.info.name, library),
             std::format("add the conda package that has it, with --with conda:NAME{}",
-                        unusable && !expected ? ", or use a wheel that includes it" : ", unless the nodes have it"));
+                        needed ? ", or use a wheel that includes it" : ", unless the nodes have it"));
       }
     }
   }

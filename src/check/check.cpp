@@ -15,8 +15,10 @@ std::string environment_key(const Subject& subject) {
   return key.add(subject.selection.key()).add(to_text(subject.environment.variables)).hex();
 }
 
-bool can_start(const Subject& subject, const Findings& so_far) {
-  return subject.environment.arch == host_arch() && !std::ranges::contains(so_far, Severity::error, &Finding::severity);
+/// `glibc` is what the environment needs, where that is known.
+bool can_start(const Subject& subject, const Findings& so_far, const Version& glibc = {}) {
+  return Platform::host().can_run({subject.environment.arch, glibc}) &&
+         !std::ranges::contains(so_far, Severity::error, &Finding::severity);
 }
 
 }  // namespace
@@ -34,7 +36,7 @@ Findings check_spark(const Subject& subject) {
                                     compatibility.oldest_python.str(), compatibility.newest_python.str()),
                         "use Python " + compatibility.preferred_python.str()});
   }
-  if (subject.job == nullptr || !subject.job->scan.uses_arrow) return findings;
+  if (subject.project == nullptr || !subject.project->scan.uses_arrow) return findings;
   const auto installed = subject.environment.distributions();
   for (const auto& [name, range] : compatibility.works) {
     if (!installed.contains(name) || Version(installed.at(name)).satisfies(range)) continue;
@@ -49,7 +51,7 @@ Findings check_spark(const Subject& subject) {
 Findings check_all(const Subject& subject, const std::function<fs::path()>& launcher) {
   const std::string key = environment_key(subject);
   Findings findings = report::timed("static checks", [&] {
-    return cache::memo(key_of("binaries", key, subject.target.str(), subject.target.chosen),
+    return cache::memo(key_of("binaries", key, subject.target.platform.str(), subject.target.chosen),
                        [&] { return check_binaries(subject); });
   });
   findings.append_range(check_spark(subject));
@@ -63,12 +65,13 @@ Findings check_all(const Subject& subject, const std::function<fs::path()>& laun
 Findings check_finished(const Subject& subject, const Version& glibc, const std::function<fs::path()>& launcher) {
   Findings findings = check_spark(subject);
   findings.append_range(check_syntax(subject));
-  if (subject.target.chosen && glibc > subject.target.glibc) {
-    findings.push_back({Severity::error, "the environment",
-                        std::format("needs glibc {}, and the target has {}", glibc.str(), subject.target.glibc.str()),
-                        "build it again with this --target"});
+  if (subject.target.chosen && glibc > subject.target.platform.glibc) {
+    findings.push_back(
+        {Severity::error, "the environment",
+         std::format("needs glibc {}, and the target has {}", glibc.str(), subject.target.platform.glibc.str()),
+         "build it again with this --target"});
   }
-  if (launcher && glibc <= host_glibc() && can_start(subject, findings))
+  if (launcher && can_start(subject, findings, glibc))
     findings.append_range(check_by_running(subject, environment_key(subject), launcher));
   return findings;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/environ.hpp"
 #include "check/finding.hpp"
 #include "environment/selection.hpp"
 #include "environment/target.hpp"
@@ -9,12 +10,14 @@ namespace envship::check {
 
 struct Subject {
   const Environment& environment;
-  const source::Job* job = nullptr;
+  const project::Project* project = nullptr;
   Target target;
   Selection selection;
   Version spark;
   Strings python_path;           ///< Spark's own modules, and the user's local --py-files.
   bool has_unseen_code = false;  ///< Remote --py-files, archives or jars may provide modules too.
+  bool has_base_image = false;   ///< It may well have the libraries that the environment lacks.
+  Environ variables;
 };
 
 /// Reads the ELF files: their processor, their glibc and libstdc++ versions, and their libraries.
@@ -35,7 +38,7 @@ struct Subject {
                                       const std::function<fs::path()>& launcher);
 
 /// The finding for an import that nothing provides, with the package that would.
-[[nodiscard]] Finding missing_module(const Subject& subject, const source::Import& import, const std::string& module);
+[[nodiscard]] Finding missing_module(const Subject& subject, const project::Import& import, const std::string& module);
 [[nodiscard]] std::string package_for_module(const std::string& module);
 
 /// The cause and the fix, where a failed job's output shows a known fault.

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "check/inventory.hpp"
+#include "environment/from_cluster.hpp"
 
 namespace envship::check {
 
@@ -46,8 +47,8 @@ std::string package_for_module(const std::string& module) {
   return normal_name(join(parts | std::views::take(is_namespace ? 3 : 1) | std::ranges::to<Strings>(), "-"));
 }
 
-Finding missing_module(const Subject& subject, const source::Import& import, const std::string& module) {
-  const bool certain = !subject.has_unseen_code && !subject.job->scan.edits_path;
+Finding missing_module(const Subject& subject, const project::Import& import, const std::string& module) {
+  const bool certain = !subject.has_unseen_code && !subject.project->scan.edits_path;
   const std::string package = package_for_module(import.module.starts_with(module) ? import.module : module);
   const bool installed = subject.environment.distributions().contains(package);
   return {certain ? Severity::error : Severity::warning, std::format("{}:{}", import.file, import.line),
@@ -61,22 +62,23 @@ Finding missing_module(const Subject& subject, const source::Import& import, con
 }
 
 Findings check_imports_by_name(const Subject& subject) {
-  if (subject.job == nullptr) return {};
-  std::set<std::string> provided{"pyspark", "py4j", "distutils", "__main__", "envship"};
+  if (subject.project == nullptr) return {};
+  std::set<std::string> provided{"distutils", "__main__", "envship"};
   for (const Inventory& inventory : take_inventories(subject)) provided.insert_range(inventory.modules);
   for (const fs::path path : subject.python_path) provided.insert(path.stem());
   Findings findings;
-  for (const source::Import& import : subject.job->scan.imports) {
+  for (const project::Import& import : subject.project->scan.imports) {
     const std::string top = cut(import.module, ".").first;
-    if (!import.optional && provided.insert(top).second) findings.push_back(missing_module(subject, import, top));
+    if (!import.optional && !comes_from_cluster(top) && provided.insert(top).second)
+      findings.push_back(missing_module(subject, import, top));
   }
   return findings;
 }
 
 Findings check_syntax(const Subject& subject) {
   Findings findings;
-  for (const source::SyntaxError& error :
-       subject.job != nullptr ? subject.job->scan.syntax_errors : std::vector<source::SyntaxError>()) {
+  for (const project::SyntaxError& error :
+       subject.project != nullptr ? subject.project->scan.syntax_errors : std::vector<project::SyntaxError>()) {
     if (error.optional) continue;
     findings.push_back(
         {Severity::error, std::format("{}:{}", error.file, error.line),

@@ -6,6 +6,7 @@
 #include "cache/cache.hpp"
 #include "check/check.hpp"
 #include "document/documents.hpp"
+#include "environment/from_cluster.hpp"
 #include "resolve/uv.hpp"
 
 namespace envship::check {
@@ -28,20 +29,21 @@ Json probe(const Subject& subject, const fs::path& launcher, const Strings& modu
                   .inherit_variables = false,
                   .folder = home};
   for (const auto* name : {"ENVSHIP_NODE_CACHE", "ENVSHIP_NODE_CACHE_MB", "TMPDIR", "OPENBLAS_CORETYPE"})
-    command.variables[name] = variable(name);
+    command.variables[name] = subject.variables.get(name);
   command.arguments.append_range(modules);
   const Outcome outcome = run(command);
   if (!fs::exists(home / ".result")) throw Error("the environment does not start\n{}", trim(outcome.err));
   Json result = read_json(home / ".result");
   result["unmet"] =
-      source::unmet_requirements(fs::path(result.value("prefix", "")) / subject.environment.python.executable);
+      resolve::unmet_requirements(fs::path(result.value("prefix", "")) / subject.environment.python.executable);
   return result;
 }
 
-void add_import_failure(const Subject& subject, const source::Import& import, const Json& failure, Findings& findings) {
+void add_import_failure(const Subject& subject, const project::Import& import, const Json& failure,
+                        Findings& findings) {
   const std::string missing = failure.at("missing");
   const std::string message = failure.at("message");
-  if (starts_with_any(missing, {"pyspark", "py4j", "envship"})) return;
+  if (const std::string top = cut(missing, ".").first; comes_from_cluster(top) || top == "envship") return;
   if (!missing.empty()) return findings.push_back(missing_module(subject, import, missing));
   // This machine may lack what the nodes have, and the job may be given variables that the check is not.
   const bool machine_dependent = contains_any(message, {"cannot open shared object", "GLIBC_", "CUDA", "pyspark"});
@@ -59,7 +61,7 @@ void add_unmet_requirements(const Subject& subject, const Strings& unmet, Findin
         std::ranges::find(subject.environment.packages, quoted.at(1), [](const Package& one) { return one.info.name; });
     // conda has its own idea of what a package requires, and has met it.
     if (package == subject.environment.packages.end() || package->info.origin != "wheel" ||
-        one_of(name_in(quoted.at(3)), {"pyspark", "py4j"}))
+        comes_from_cluster(name_in(quoted.at(3))))
       continue;
     findings.push_back({warning, quoted[1], replace_all(line.substr(line.find("requires")), "`", ""),
                         "pass --with " + shell_quote(quoted[3])});
@@ -67,12 +69,13 @@ void add_unmet_requirements(const Subject& subject, const Strings& unmet, Findin
 }
 
 void add_data_left_at_home(const Subject& subject, const fs::path& prefix, Findings& findings) {
-  const auto import =
-      std::ranges::find(subject.job->scan.imports, "nltk", [](const auto& one) { return cut(one.module, ".").first; });
+  const auto import = std::ranges::find(subject.project->scan.imports, "nltk",
+                                        [](const auto& one) { return cut(one.module, ".").first; });
   const auto is_data = [](const File& file) { return file.path.starts_with("nltk_data/"); };
-  const fs::path at_home = variable("NLTK_DATA").value_or(variable("HOME").value_or("") + "/nltk_data");
-  if (import == subject.job->scan.imports.end() || !fs::exists(at_home) ||
-      std::ranges::any_of(subject.job->code.files(), is_data))
+  const fs::path at_home =
+      subject.variables.get("NLTK_DATA").value_or(subject.variables.get("HOME").value_or("") + "/nltk_data");
+  if (import == subject.project->scan.imports.end() || !fs::exists(at_home) ||
+      std::ranges::any_of(subject.project->code.files(), is_data))
     return;
   if (std::ranges::any_of(std::array{"nltk_data", "lib/nltk_data", "share/nltk_data"},
                           [&](auto path) { return fs::exists(prefix / path); }))
@@ -86,10 +89,10 @@ void add_data_left_at_home(const Subject& subject, const fs::path& prefix, Findi
 
 Findings check_by_running(const Subject& subject, const std::string& environment_key,
                           const std::function<fs::path()>& launcher) {
-  std::map<std::string, source::Import> imports;
-  for (const source::Import& import :
-       subject.job != nullptr ? subject.job->scan.imports : std::vector<source::Import>()) {
-    if (!import.optional && !one_of(cut(import.module, ".").first, {"pyspark", "py4j", "__main__"}))
+  std::map<std::string, project::Import> imports;
+  for (const project::Import& import :
+       subject.project != nullptr ? subject.project->scan.imports : std::vector<project::Import>()) {
+    if (!import.optional && import.module != "__main__" && !comes_from_cluster(cut(import.module, ".").first))
       imports.emplace(import.module, import);
   }
   const auto modules = imports | std::views::keys | std::ranges::to<Strings>();
@@ -108,7 +111,7 @@ Findings check_by_running(const Subject& subject, const std::string& environment
     if (reported.insert(to_text(failure)).second) add_import_failure(subject, imports.at(module), failure, findings);
   }
   add_unmet_requirements(subject, result.at("unmet"), findings);
-  if (subject.job != nullptr) add_data_left_at_home(subject, result.at("prefix"), findings);
+  if (subject.project != nullptr) add_data_left_at_home(subject, result.at("prefix"), findings);
   return findings;
 }
 

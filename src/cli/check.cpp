@@ -1,13 +1,18 @@
+#include "base/report.hpp"
 #include "cli/commands.hpp"
-#include "pipeline/build.hpp"
+#include "pipeline/checks.hpp"
+#include "pipeline/configure.hpp"
 
 namespace envship::cli {
 namespace {
 
-Result run_checks(const steps::Options& options) {
-  steps::Context context(options);
-  const steps::Prepared prepared(context, choose_origin(context), true, true);
-  const check::Findings findings = check_prepared(context, prepared);
+Result run_checks(const config::Flags& flags) {
+  const config::Config config = pipeline::configure(flags);
+  pipeline::Stores stores(config);
+  const pipeline::Release release =
+      make_release(config, stores, pipeline::choose_source(config), {.needs_files = true});
+  const check::Findings findings =
+      report::timed("check", [&] { return findings_for(config, release, pipeline::Layers::needed_here); });
   const auto count = [&](check::Severity severity) {
     return std::ranges::count(findings, severity, &check::Finding::severity);
   };
@@ -18,20 +23,20 @@ Result run_checks(const steps::Options& options) {
                                finding.message, finding.fix);
   }
   result.text += std::format("{} and {}, for Spark {} on {}\n", count_of(count(check::Severity::error), "error"),
-                             count_of(count(check::Severity::warning), "warning"), context.spark_version.str(),
-                             context.target.str());
+                             count_of(count(check::Severity::warning), "warning"), config.cluster.spark.str(),
+                             config.target.platform.str());
   return result;
 }
 
 }  // namespace
 
 void add_check(const Subcommand& envship) {
-  const auto options = std::make_shared<steps::Options>();
+  const auto flags = std::make_shared<config::Flags>();
   envship.add("check", "Find what would fail on the cluster")
-      .environment_options(*options)
-      .option("--include PATH", options->include, "Ship this file or folder of the job's folder too")
-      .spark_arguments(options->submission, "[JOB]")
-      .runs([=] { return run_checks(*options); });
+      .environment_options(*flags)
+      .option("--include PATH", flags->include, "Ship this file or folder of the job's folder too")
+      .spark_arguments(flags->submission, "[JOB]")
+      .runs([=] { return run_checks(*flags); });
 }
 
 }  // namespace envship::cli

@@ -1,5 +1,7 @@
 #include "cli/client.hpp"
 
+#include "config/profile.hpp"
+
 namespace envship::cli {
 
 Subcommand& Client::add_options(Subcommand& command) {
@@ -13,13 +15,11 @@ Subcommand& Client::add_options(Subcommand& command) {
 }
 
 net::Response Client::send(net::Request request) const {
-  steps::Options profile{.server = server.empty() ? variable("ENVSHIP_SERVER").value_or("") : server};
-  if (profile.server.empty()) apply_profile(profile);
-  if (profile.server.empty())
-    throw UsageError(Error("no server was named").hint("give --server URL, or set ENVSHIP_SERVER"));
-  if (!profile.server.contains("://"))
-    throw UsageError(Error("the server `{}` is not a URL", profile.server).hint("start it with https:// or http://"));
-  const std::string base = cut(trim(profile.server, "/"), "/dex/api/v1").first;
+  const std::string url = config::server_to_ask(server, config::Surroundings::of_process());
+  if (url.empty()) throw UsageError(Error("no server was named").hint("give --server URL, or set ENVSHIP_SERVER"));
+  if (!url.contains("://"))
+    throw UsageError(Error("the server `{}` is not a URL", url).hint("start it with https:// or http://"));
+  const std::string base = cut(trim(url, "/"), "/dex/api/v1").first;
   const std::string token =
       token_file_.empty()
           ? variable("ENVSHIP_TOKEN").or_else([] { return variable("ENVSHIP_ADMIN_TOKEN"); }).value_or("")
@@ -74,15 +74,20 @@ void Client::read_log(const std::string& path, std::uint64_t& offset, const Sink
   std::ignore = send({.url = std::format("{}offset={}", path, offset), .stream = counting, .attempts = 1});
 }
 
+bool Client::look_at_run(const std::string& run, const std::map<std::string, Sink>& logs,
+                         std::map<std::string, std::uint64_t>& shown, Json& record) const {
+  record = call("GET", "job-runs/" + run);
+  for (const auto& [type, sink] : logs)
+    read_log(std::format("job-runs/{}/logs?type={}&", run, net::escape(type)), shown[type], sink);
+  return !one_of(record.value("status", ""), {"starting", "running"});
+}
+
 Json Client::follow(const std::string& run, const std::map<std::string, Sink>& logs) const {
   std::map<std::string, std::uint64_t> offsets;
   // A run outlives a restart of the server, so its follower waits one out.
-  for (int failures = 0;; net::pause(std::chrono::milliseconds(250))) {
+  for (int failures = 0;; net::pause(poll_interval)) {
     try {
-      const Json record = call("GET", "job-runs/" + run);
-      for (const auto& [type, sink] : logs)
-        read_log(std::format("job-runs/{}/logs?type={}&", run, net::escape(type)), offsets[type], sink);
-      if (!one_of(record.value("status", ""), {"starting", "running"})) return record;
+      if (Json record; look_at_run(run, logs, offsets, record)) return record;
       failures = 0;
     } catch (const net::Unreachable&) {
       if (++failures == 120) throw;

@@ -22,6 +22,10 @@ class Client {
 
   /// Sends what a log has beyond `offset` to the sink, and moves the offset.
   void read_log(const std::string& path, std::uint64_t& offset, const Sink& sink) const;
+  static constexpr std::chrono::milliseconds poll_interval{250};
+  /// Shows what a run's logs, by type, have beyond `shown`, updates its record, and says whether it has ended.
+  [[nodiscard]] bool look_at_run(const std::string& run, const std::map<std::string, Sink>& logs,
+                                 std::map<std::string, std::uint64_t>& shown, Json& record) const;
   /// Shows a run's logs, by type, until it ends, and returns its record.
   [[nodiscard]] Json follow(const std::string& run, const std::map<std::string, Sink>& logs) const;
 

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <set>
 
 #include "base/report.hpp"
 #include "base/secrets.hpp"
@@ -25,44 +26,62 @@ Parser& parser() {
   return instance;
 }
 
-/// Leaves envship's own options in `arguments`. As with spark-submit, everything after the job is the job's.
-void take_spark_arguments(Strings& arguments) {
+using Words = std::span<const std::string>;
+
+/// Takes the words that name a command from the front.
+const CLI::App& take_command(Words& words) {
   const CLI::App* command = &parser().app;
-  std::size_t at = 0;
-  while (at < arguments.size()) {
-    const auto inner = command->get_subcommands([&](const CLI::App* one) { return one->check_name(arguments[at]); });
+  for (; !words.empty(); words = words.subspan(1)) {
+    const auto inner = command->get_subcommands([&](const CLI::App* one) { return one->check_name(words[0]); });
     if (inner.empty()) break;
     command = inner.front();
-    ++at;
   }
-  if (!parser().submissions.contains(command)) return;
-  spark::Submission& submission = *parser().submissions.at(command);
-  Strings own(arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(at));
+  return *command;
+}
+
+std::string take_word(Words& words) { return std::exchange(words, words.subspan(1)).front(); }
+
+/// Takes one flag with its value, for envship if the command knows it, and otherwise for Spark.
+void take_flag(Words& words, const CLI::App& command, Strings& own, spark::Submission& submission) {
+  const std::string word = take_word(words);
+  const auto [flag, joined] = cut(word, "=");
+  const CLI::Option* option = command.get_option_no_throw(flag);
+  const bool has_value = option != nullptr ? option->get_items_expected_max() > 0 : spark::takes_value(flag);
+  std::optional<std::string> value;
+  if (word.contains('=')) {
+    value = joined;
+  } else if (has_value) {
+    if (words.empty()) throw UsageError("{} needs a value", flag);
+    value = take_word(words);
+  }
+  if (option == nullptr) return submission.add_flag(flag, value);
+  // Joined to its flag, a value that starts with a dash is not taken for an option.
+  const bool can_join = value && flag.starts_with("--") && !value->empty();
+  own.push_back(can_join ? flag + "=" + *value : flag);
+  if (value && !can_join) own.push_back(*value);
+}
+
+/// Returns envship's own arguments. As with spark-submit, everything after the job is the job's.
+Strings take_spark_arguments(const Strings& arguments) {
+  Words words = arguments;
+  const CLI::App& command = take_command(words);
+  if (!parser().submissions.contains(&command)) return arguments;
+  spark::Submission& submission = *parser().submissions.at(&command);
+  Strings own(arguments.begin(), arguments.end() - std::ssize(words));
   // Only a job that will run has arguments of its own, unless they follow "--".
-  const bool job_ends_options = command->get_name() == "submit" && command->get_parent() == &parser().app;
-  for (; at < arguments.size() && arguments[at] != "--" && (submission.job.empty() || !job_ends_options); ++at) {
-    const std::string& word = arguments[at];
-    const auto [flag, joined_value] = cut(word, "=");
-    const CLI::Option* option = word.starts_with('-') ? command->get_option_no_throw(flag) : nullptr;
-    const bool value_follows =
-        !word.contains('=') && (option != nullptr ? option->get_items_expected_max() > 0 : spark::takes_value(flag));
-    if (!word.starts_with('-')) {
-      submission.job.empty() ? submission.job = word : submission.job_arguments.emplace_back(word);
-    } else if (value_follows && at + 1 == arguments.size()) {
-      throw UsageError("{} needs a value", flag);
-    } else if (option != nullptr) {
-      own.push_back(value_follows && flag.starts_with("--") && !arguments[at + 1].empty() ? flag + "=" + arguments[++at]
-                                                                                          : word);
-      if (value_follows && own.back() == word) own.push_back(arguments[++at]);
+  const bool job_ends_options = command.get_name() == "submit" && command.get_parent() == &parser().app;
+  bool has_job = false;
+  for (bool options_ended = false; !words.empty(); options_ended = options_ended || (has_job && job_ends_options)) {
+    if (options_ended || !words[0].starts_with('-')) {
+      (std::exchange(has_job, true) ? submission.job_arguments.emplace_back() : submission.job) = take_word(words);
+    } else if (words[0] == "--") {
+      options_ended = true;
+      take_word(words);
     } else {
-      submission.add_flag(flag, value_follows ? std::optional(arguments[++at])
-                                              : (word.contains('=') ? std::optional(joined_value) : std::nullopt));
+      take_flag(words, command, own, submission);
     }
   }
-  if (at < arguments.size() && arguments[at] == "--" && (submission.job.empty() || !job_ends_options)) ++at;
-  if (at < arguments.size() && submission.job.empty()) submission.job = arguments[at++];
-  submission.job_arguments.append_range(arguments | std::views::drop(at));
-  arguments = own;
+  return own;
 }
 
 /// Damage shows before anything is published or started, so the command can simply start again.
@@ -87,7 +106,7 @@ Result parse_and_run(Strings arguments) {
                          .hint("did you mean `{}`?", arguments[0].ends_with(".py") ? "submit " + arguments[0]
                                                                                    : closest(arguments[0], commands)));
   }
-  take_spark_arguments(arguments);
+  arguments = take_spark_arguments(arguments);
   std::ranges::reverse(arguments);
   const auto chosen = [&] {
     const CLI::App* command = &app;

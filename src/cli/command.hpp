@@ -47,8 +47,8 @@ class Subcommand {
   void runs(std::function<Result()> action);
 
   // Options that several commands take.
-  Subcommand& environment_options(steps::Options& options);
-  Subcommand& cluster_options(steps::Options& options);
+  Subcommand& environment_options(config::Flags& flags);
+  Subcommand& cluster_options(config::Flags& flags);
 
  private:
   CLI::App* app_;

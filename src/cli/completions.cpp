@@ -41,9 +41,8 @@ void add_completions(const Subcommand& envship) {
       .option("shell SHELL", *shell, "bash, zsh or fish")
       .runs([=] {
         if (!one_of(*shell, {"bash", "zsh", "fish"})) throw UsageError("name a shell: bash, zsh or fish");
-        const std::string script =
-            *shell == "fish" ? for_fish()
-                             : (*shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "") + for_bash();
+        std::string script = *shell == "fish" ? for_fish() : for_bash();
+        if (*shell == "zsh") script.insert(0, "autoload -U +X bashcompinit && bashcompinit\n");
         return Result{{{"script", script}}, script};
       });
 }

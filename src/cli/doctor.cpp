@@ -3,6 +3,9 @@
 #include "base/report.hpp"
 #include "cache/cache.hpp"
 #include "cli/commands.hpp"
+#include "cluster/backends.hpp"
+#include "pipeline/configure.hpp"
+#include "pipeline/deliver.hpp"
 #include "pipeline/run.hpp"
 
 namespace envship::cli {
@@ -16,14 +19,24 @@ constexpr std::array fields{
     "host",           "os",         "cpu",      "glibc",          "spark",      "java",      "python",
     "sys.executable", "sys.prefix", "sys.path", "PYSPARK_PYTHON", "node cache", "free space"};
 
-std::vector<Json> ask_nodes(steps::Context& context) {
-  const spark::Cluster cluster = context.cluster();
-  std::optional<steps::Prepared> prepared;
-  const steps::Shipped shipped = make_ready(context, cluster, prepared);
+/// The user's settings with the doctor's own job, which needs nothing but an interpreter.
+config::Config with_doctors_job(config::Config config) {
+  const fs::path folder = cache::scratch().fresh();
+  make_folders(folder);
+  write_file(folder / "requirements.txt", "");
+  write_file(folder / "doctor.py", doctor_job);
+  config.code = {.script = folder / "doctor.py"};
+  return config;
+}
+
+std::vector<Json> ask_nodes(const config::Config& config) {
+  const auto backend = cluster::backend_for(config);
+  pipeline::Stores stores(config);
+  const cluster::Plan plan = deliver(config, stores, *backend, pipeline::Then::run).plan;
   std::string log;
   const Sink keep = [&](std::string_view bytes) { log += bytes; };
-  const int status = (report::Progress("Running a small job on " + context.master()),
-                      run_job(context, cluster, shipped, {keep, keep}));
+  const int status = (report::Progress("Running a small job on " + config.cluster.master),
+                      pipeline::run(*backend, plan, {keep, keep}));
   std::vector<Json> nodes;
   for (const std::string& line : lines(log)) {
     if (Json node = Json::parse(cut(line, "envship-doctor: ").second, nullptr, false); node.is_object())
@@ -35,18 +48,21 @@ std::vector<Json> ask_nodes(steps::Context& context) {
       .hint("Spark's output is above");
 }
 
-Result doctor(steps::Options options, std::string name) {
-  apply_profile(options);
-  if (name.empty()) name = options.profile;
-  // With nothing but an interpreter, unless the user names an environment.
-  const fs::path folder = cache::scratch().fresh();
-  make_folders(folder);
-  write_file(folder / "requirements.txt", "");
-  write_file(folder / "doctor.py", doctor_job);
-  options.submission.job = folder / "doctor.py";
-  options.include.clear();
-  steps::Context context(std::move(options));
-  const std::vector<Json> nodes = ask_nodes(context);
+std::string table_of(const Json& node, const Json& driver, const Strings& differences) {
+  std::vector<Strings> rows;
+  for (const auto* field : fields) {
+    const bool matters = std::ranges::contains(differences, field) && node[field] != driver[field];
+    const Strings values = split(node.value(field, ""), field == std::string_view("sys.path") ? ":" : "\n");
+    rows.push_back({matters ? "!" : " ", field, values.empty() ? "-" : values[0]});
+    for (const auto& value : values | std::views::drop(1)) rows.push_back({" ", "", value});
+  }
+  return std::format("{}\n{}\n", node.value("role", ""), table(rows));
+}
+
+Result doctor(const config::Flags& flags, std::string name) {
+  const config::Config config = with_doctors_job(pipeline::configure(flags));
+  if (name.empty()) name = config.profile;
+  const std::vector<Json> nodes = ask_nodes(config);
 
   Strings differences;
   for (const auto* field : {"cpu", "glibc", "spark", "java", "python"}) {
@@ -54,40 +70,34 @@ Result doctor(steps::Options options, std::string name) {
       differences.emplace_back(field);
   }
   Result result;
-  Target target{.glibc = {9, 9}};
+  Target target{.platform = {.glibc = {9, 9}}, .chosen = true};
   for (const Json& node : nodes) {
-    std::vector<Strings> rows;
-    for (const auto* field : fields) {
-      const bool matters = std::ranges::contains(differences, field) && node[field] != nodes[0][field];
-      const Strings values = split(node.value(field, ""), field == std::string_view("sys.path") ? ":" : "\n");
-      rows.push_back({matters ? "!" : " ", field, values.empty() ? "-" : values[0]});
-      for (const auto& value : values | std::views::drop(1)) rows.push_back({" ", "", value});
-    }
-    result.text += std::format("{}\n{}\n", node.value("role", ""), table(rows));
-    if (node["role"] != "driver")
-      target = {node["cpu"], std::min(target.glibc, node["glibc"].get<Version>()), true, node["spark"]};
+    result.text += table_of(node, nodes[0], differences);
+    if (node["role"] == "driver") continue;
+    target.platform = {node["cpu"], std::min(target.platform.glibc, node["glibc"].get<Version>())};
+    target.spark = node["spark"];
   }
   result.text += differences.empty()
                      ? "The driver and the executors agree.\n"
                      : std::format("! The executors differ from the driver in: {}.\n", join(differences, ", "));
   if (!name.empty()) save_target(name, target);
-  result.text += name.empty() ? std::format("Build for these nodes with --target {}\n", target.str())
-                              : std::format("Saved {} as --target {}\n", target.str(), name);
-  result.data = {{"nodes", nodes}, {"differences", differences}, {"target", target.str()}};
+  result.text += name.empty() ? std::format("Build for these nodes with --target {}\n", target.platform.str())
+                              : std::format("Saved {} as --target {}\n", target.platform.str(), name);
+  result.data = {{"nodes", nodes}, {"differences", differences}, {"target", target.platform.str()}};
   return result;
 }
 
 }  // namespace
 
 void add_doctor(const Subcommand& envship) {
-  const auto options = std::make_shared<steps::Options>();
+  const auto flags = std::make_shared<config::Flags>();
   const auto name = std::make_shared<std::string>();
   envship.add("doctor", "Run a small job, and show what the driver and each executor have")
       .option("--save NAME", *name, "Keep the nodes' platform as a target; by default under the cluster's name")
-      .environment_options(*options)
-      .cluster_options(*options)
-      .spark_arguments(options->submission, "")
-      .runs([=] { return doctor(*options, *name); });
+      .environment_options(*flags)
+      .cluster_options(*flags)
+      .spark_arguments(flags->submission, "")
+      .runs([=] { return doctor(*flags, *name); });
 }
 
 }  // namespace envship::cli

@@ -2,7 +2,8 @@
 #include "base/report.hpp"
 #include "cache/cache.hpp"
 #include "cli/commands.hpp"
-#include "config/config.hpp"
+#include "pipeline/configure.hpp"
+#include "pipeline/stores.hpp"
 #include "store/collect.hpp"
 #include "store/publish.hpp"
 
@@ -10,7 +11,7 @@ namespace envship::cli {
 namespace {
 
 struct HousekeepingArguments {
-  steps::Options options;
+  config::Flags flags;
   std::string age = "30d";
   Strings keep;
   bool all = false;
@@ -28,7 +29,7 @@ std::chrono::seconds parse_age(const std::string& text) {
 
 std::string removal(const HousekeepingArguments& arguments, std::uint64_t count, std::string_view noun,
                     std::uint64_t bytes) {
-  return std::format("{} {}, {}\n", arguments.options.dry_run ? "Would remove" : "Removed", count_of(count, noun),
+  return std::format("{} {}, {}\n", arguments.flags.dry_run ? "Would remove" : "Removed", count_of(count, noun),
                      human_size(bytes));
 }
 
@@ -41,28 +42,28 @@ Result cache_info() {
 
 Result cache_prune(const HousekeepingArguments& arguments) {
   const cache::Usage removed =
-      cache::prune(arguments.all ? std::nullopt : std::optional(parse_age(arguments.age)), arguments.options.dry_run);
+      cache::prune(arguments.all ? std::nullopt : std::optional(parse_age(arguments.age)), arguments.flags.dry_run);
   return {{{"items", removed.items}, {"size", removed.bytes}},
           removal(arguments, removed.items, "item", removed.bytes)};
 }
 
-store::Store& store_of(steps::Context& context) {
-  if (context.options.store.empty() && !context.master().starts_with("yarn"))
-    throw UsageError(Error("no store was named").hint("give --store or --cluster"));
-  return context.store(context.options.store);
+store::Store& store_of(pipeline::Stores& stores) {
+  if (!stores.has_named()) throw UsageError(Error("no store was named").hint("give --store or --cluster"));
+  return stores.open_named();
 }
 
 /// These commands have no job, so a bare word is the store.
-steps::Options with_store(steps::Options options) {
-  if (!options.submission.job.empty()) options.store = std::exchange(options.submission.job, "");
-  return options;
+config::Flags with_store(config::Flags flags) {
+  if (!flags.submission.job.empty()) flags.store = std::exchange(flags.submission.job, "");
+  return flags;
 }
 
 Result store_list(const HousekeepingArguments& arguments) {
-  steps::Context context(with_store(arguments.options));
+  const config::Config config = pipeline::configure(with_store(arguments.flags));
+  pipeline::Stores stores(config);
   Json all = Json::array();
   std::vector<Strings> rows{{"Last used", "Python", "Packages", "Size", "URI"}};
-  for (const auto& [uri, manifest, last_used] : list_environments(store_of(context))) {
+  for (const auto& [uri, manifest, last_used] : list_environments(store_of(stores))) {
     const std::string time = std::format("{:%FT%TZ}", last_used);
     all.push_back({{"uri", uri},
                    {"last_used", time},
@@ -72,23 +73,24 @@ Result store_list(const HousekeepingArguments& arguments) {
     rows.push_back({time, manifest.python.str(), std::to_string(manifest.packages.size()),
                     human_size(manifest.packed_size()), uri});
   }
-  if (all.empty()) report::note(std::format("Nothing has been published to {}", store_of(context).uri()));
+  if (all.empty()) report::note(std::format("Nothing has been published to {}", store_of(stores).uri()));
   return {{{"environments", all}}, table(rows)};
 }
 
 Result store_collect(const HousekeepingArguments& arguments) {
-  steps::Context context(with_store(arguments.options));
+  const config::Config config = pipeline::configure(with_store(arguments.flags));
+  pipeline::Stores stores(config);
   Strings keep;
   for (const auto& uri : arguments.keep) keep.push_back(store::split_published_uri(uri).second);
   Strings names;
   std::uint64_t bytes = 0;
   for (const store::Object& object :
-       collect_garbage(store_of(context), parse_age(arguments.age), keep, arguments.options.dry_run)) {
+       collect_garbage(store_of(stores), parse_age(arguments.age), keep, arguments.flags.dry_run)) {
     names.push_back(object.name);
     bytes += object.size;
   }
   return {{{"removed", names}, {"size", bytes}},
-          (arguments.options.dry_run && !names.empty() ? join(names, "\n") + "\n" : "") +
+          (arguments.flags.dry_run && !names.empty() ? join(names, "\n") + "\n" : "") +
               removal(arguments, names.size(), "file", bytes)};
 }
 
@@ -101,7 +103,7 @@ void add_cache(const Subcommand& envship) {
   cache.add("prune", "Remove what has not been used lately; running builds and jobs keep what they use")
       .option("--older-than AGE", arguments->age, "By default 30d")
       .flag("--all", arguments->all, "Everything, the remembered resolutions too")
-      .flag("--dry-run", arguments->options.dry_run, "Only say how much would go")
+      .flag("--dry-run", arguments->flags.dry_run, "Only say how much would go")
       .runs([=] { return cache_prune(*arguments); });
 }
 
@@ -110,15 +112,15 @@ void add_store(const Subcommand& envship) {
   const Subcommand store = envship.add("store", "List and prune a store");
   const auto add = [&](const std::string& name, const std::string& summary) {
     return store.add(name, summary)
-        .option("--store URI", arguments->options.store, "The store")
-        .option("--cluster NAME", arguments->options.profile, "Take the store from a profile")
-        .spark_arguments(arguments->options.submission, "[STORE]");
+        .option("--store URI", arguments->flags.store, "The store")
+        .option("--cluster NAME", arguments->flags.profile, "Take the store from a profile")
+        .spark_arguments(arguments->flags.submission, "[STORE]");
   };
   add("ls", "List the published environments").runs([=] { return store_list(*arguments); });
   add("gc", "Remove the environments that have not been used lately, and the layers that only they use")
       .option("--older-than AGE", arguments->age, "By default 30d")
       .option("--keep URI", arguments->keep, "An environment to keep, whatever its age")
-      .flag("--dry-run", arguments->options.dry_run, "Only list what would go")
+      .flag("--dry-run", arguments->flags.dry_run, "Only list what would go")
       .runs([=] { return store_collect(*arguments); });
 }
 

@@ -2,7 +2,8 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "pipeline/build.hpp"
+#include "pipeline/configure.hpp"
+#include "pipeline/release.hpp"
 
 namespace envship::cli {
 namespace {
@@ -10,12 +11,14 @@ namespace {
 using bundle::Manifest;
 using bundle::PackedPackage;
 
-Manifest manifest_of(steps::Options options, const std::string& source) {
-  if (!source.empty()) options.env = source;
-  steps::Context context(std::move(options));
-  const source::Origin origin = choose_origin(context);
-  const bool as_it_is = steps::is_finished(origin) && context.options.with.empty();
-  return as_it_is ? open_finished(context, origin).manifest : steps::Prepared(context, origin, false).bundle.manifest;
+Manifest manifest_of(config::Flags flags, const std::string& source) {
+  if (!source.empty()) flags.env = source;
+  const config::Config config = pipeline::configure(flags);
+  pipeline::Stores stores(config);
+  const describe::Source chosen = pipeline::choose_source(config);
+  const bool as_it_is = chosen.is_finished() && config.packages.wheels.empty() && config.packages.conda.empty();
+  return as_it_is ? open_finished(stores, chosen).manifest
+                  : make_release(config, stores, chosen, {.for_cluster = false}).bundle.manifest;
 }
 
 using Infos = std::vector<const PackageInfo*>;
@@ -58,11 +61,16 @@ std::string why(const Manifest& manifest, const std::string& name) {
   return text;
 }
 
+std::string_view purl_type(const PackageInfo& info) {
+  if (info.origin == "wheel") return "pypi";
+  return info.origin == "conda" ? "conda" : "generic";
+}
+
 Json bill_of_materials(const Manifest& manifest) {
   Json components = Json::array();
   std::map<std::string, Strings> needs;
   for (const PackageInfo& info : manifest.packages | std::views::transform(&PackedPackage::info)) {
-    const char* type = info.origin == "wheel" ? "pypi" : (info.origin == "conda" ? "conda" : "generic");
+    const std::string_view type = purl_type(info);
     const std::string purl = std::format("pkg:{}/{}{}{}", type, net::escape(info.name), info.version.empty() ? "" : "@",
                                          net::escape(info.version));
     Json component{
@@ -108,6 +116,12 @@ Result overview(const Manifest& manifest) {
   return result;
 }
 
+Strings row_for_change(const std::string& name, const PackedPackage* before, const PackedPackage* after) {
+  if (before == nullptr) return {"+", name, after->info.version};
+  if (after == nullptr) return {"-", name, before->info.version};
+  return {"~", name, before->info.version + " -> " + after->info.version};
+}
+
 Result difference(const Manifest& from, const Manifest& to) {
   std::map<std::string, std::array<const PackedPackage*, 2>> both;
   for (const auto& package : from.packages) both[package.info.id()][0] = &package;
@@ -124,9 +138,7 @@ Result difference(const Manifest& from, const Manifest& to) {
       return package == nullptr ? Json() : Json(package->info.version);
     };
     changes.push_back({{"name", name}, {"from", version(before)}, {"to", version(after)}});
-    rows.push_back(before == nullptr  ? Strings{"+", name, after->info.version}
-                   : after == nullptr ? Strings{"-", name, before->info.version}
-                                      : Strings{"~", name, before->info.version + " -> " + after->info.version});
+    rows.push_back(row_for_change(name, before, after));
   }
   auto moving = to.all_layers();
   std::erase_if(moving, [old = from.all_layers()](const auto& layer) {
@@ -140,7 +152,7 @@ Result difference(const Manifest& from, const Manifest& to) {
 }
 
 struct InspectArguments {
-  steps::Options options;
+  config::Flags flags;
   std::string first;
   std::string second;
   std::string why;
@@ -148,7 +160,7 @@ struct InspectArguments {
 };
 
 Result inspect(const InspectArguments& arguments) {
-  const Manifest manifest = manifest_of(arguments.options, arguments.first);
+  const Manifest manifest = manifest_of(arguments.flags, arguments.first);
   if (arguments.sbom) return {bill_of_materials(manifest), to_text(bill_of_materials(manifest), 2) + "\n"};
   Result result = overview(manifest);
   if (!arguments.why.empty()) result.text = why(manifest, arguments.why);
@@ -163,16 +175,16 @@ void add_inspect(const Subcommand& envship) {
       .option("source SOURCE", arguments->first, "Anything that --env takes")
       .option("--why PACKAGE", arguments->why, "Show what needs this package")
       .flag("--sbom", arguments->sbom, "Print a CycloneDX bill of materials")
-      .environment_options(arguments->options)
+      .environment_options(arguments->flags)
       .runs([=] { return inspect(*arguments); });
   envship.add("diff", "Show the packages that differ, and the bytes that would move")
       .option("old SOURCE", arguments->first, "Anything that --env takes")
       .option("new SOURCE", arguments->second, "Another")
-      .environment_options(arguments->options)
+      .environment_options(arguments->flags)
       .runs([=] {
         if (arguments->second.empty()) throw UsageError("diff needs two environments");
-        const Manifest old = manifest_of(arguments->options, arguments->first);
-        return difference(old, manifest_of(arguments->options, arguments->second));
+        const Manifest old = manifest_of(arguments->flags, arguments->first);
+        return difference(old, manifest_of(arguments->flags, arguments->second));
       });
 }
 

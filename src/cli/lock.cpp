@@ -3,6 +3,7 @@
 #include "describe/conda_file.hpp"
 #include "document/documents.hpp"
 #include "pipeline/build.hpp"
+#include "pipeline/configure.hpp"
 #include "resolve/pylock.hpp"
 
 namespace envship::cli {
@@ -15,44 +16,65 @@ void write_whole(const fs::path& path, std::string_view text) {
   move_into_place(staging.path() / "lock", path);
 }
 
-Result lock(const steps::Options& options, const std::string& output) {
-  steps::Context context(options);
-  source::Origin origin = source::find_origin(context.options.env, context.job());
-  if (origin.kind == source::Origin::Kind::pylock) origin = source::unlocked(origin);
-  report::note("Using " + origin.describe());
-  source::Request request = context.request(true);
-  request.lock_only = true;
-  if (const fs::path earlier = output.empty() ? "pylock.toml" : output;
-      earlier.extension() == ".toml" && fs::is_regular_file(earlier))
-    request.locked = at_path(read_toml(earlier), "/packages");
-  const source::Built built = build_environment(context, origin, request);
+Json earlier_lock(const std::string& output) {
+  const fs::path earlier = output.empty() ? "pylock.toml" : output;
+  if (earlier.extension() != ".toml" || !fs::is_regular_file(earlier)) return {};
+  return at_path(read_toml(earlier), "/packages");
+}
 
-  const bool has_conda = !built.conda_packages.empty();
-  const fs::path path = full_path(!output.empty() ? output : (has_conda ? "conda-explicit.txt" : "pylock.toml"));
-  if (path == origin.path && origin.kind != source::Origin::Kind::pylock)
+fs::path path_for(const describe::Lock& lock, const describe::Source& source, const std::string& output) {
+  const bool has_conda = !lock.conda_packages.empty();
+  const char* usual = has_conda ? "conda-explicit.txt" : "pylock.toml";
+  const fs::path path = full_path(output.empty() ? usual : output);
+  if (path == source.path && !source.is(describe::pylock_format))
     throw Error("{} is the file that is being locked", path).hint("choose another name");
   if (has_conda == (path.extension() == ".toml")) {
     throw Error("{} is the wrong name for this lock", path.filename())
         .hint("{}", has_conda ? "conda packages need an explicit list, such as conda-explicit.txt"
                               : "use pylock.toml or pylock.NAME.toml");
   }
-  Strings written;
-  const fs::path pylock =
-      has_conda ? path.parent_path() / std::format("pylock.{}.toml", replace_all(path.stem().native(), ".", "-"))
-                : path;
-  if (!has_conda || !built.wheels.empty()) {
-    Json document =
-        source::new_pylock(source::relative_to(built.wheels, pylock.parent_path()), built.environment.python.version);
-    if (origin.kind == source::Origin::Kind::project && origin.path.parent_path() == pylock.parent_path())
-      document["tool"]["envship"]["locks"] = origin.path.filename();
-    write_whole(written.emplace_back(pylock), to_toml(document));
+  return path;
+}
+
+void write_pylock(const fs::path& path, const pipeline::Built& built, const describe::Source& source) {
+  Json document = resolve::new_pylock(resolve::relative_to(entries_of(built.lock.wheels), path.parent_path()),
+                                      built.environment.python.version);
+  if (source.is(describe::pyproject_format) && source.path.parent_path() == path.parent_path())
+    document["tool"]["envship"]["locks"] = source.path.filename();
+  write_whole(path, to_toml(document));
+}
+
+/// Returns the files. conda's list cannot hold wheels, so they get a pylock beside it.
+Strings write_lock(const fs::path& path, const pipeline::Built& built, const describe::Source& source) {
+  if (built.lock.conda_packages.empty()) {
+    write_pylock(path, built, source);
+    return {path};
   }
-  if (has_conda)
-    write_whole(written.emplace_back(path), source::write_explicit_list(built.conda_packages, built.declared_variables,
-                                                                        built.wheels.empty() ? "" : pylock.filename()));
-  report::note(std::format("Locked {} for {}", count_of(built.wheels.size() + built.conda_packages.size(), "package"),
-                           context.target.str()));
-  if (source::find_origin("", context.job()).path != path)
+  Strings written;
+  fs::path pylock;
+  if (!built.lock.wheels.empty()) {
+    pylock = std::format("pylock.{}.toml", replace_all(path.stem().native(), ".", "-"));
+    write_pylock(written.emplace_back(path.parent_path() / pylock), built, source);
+  }
+  write_whole(written.emplace_back(path), write_explicit_list(built.lock, pylock));
+  return written;
+}
+
+Result run_lock(const config::Flags& flags, const std::string& output) {
+  const config::Config config = pipeline::configure(flags);
+  pipeline::Stores stores(config);
+  describe::Source source = pipeline::find_source(config);
+  if (source.is(describe::pylock_format)) source = source.unlocked();
+  pipeline::announce(source, config);
+  const pipeline::Built built =
+      build(config, stores, source, {.lock_only = true, .earlier_lock = earlier_lock(output)});
+  const fs::path path = path_for(built.lock, source, output);
+  const Strings written = write_lock(path, built, source);
+
+  report::note(std::format("Locked {} for {}",
+                           count_of(built.lock.wheels.size() + built.lock.conda_packages.size(), "package"),
+                           config.target.platform.str()));
+  if (pipeline::default_source(config).path != path)
     report::note(
         std::format("To use it, pass --env {}", shell_quote(path.lexically_proximate(fs::current_path()).native())));
   return {{{"path", path}, {"files", written}}, path.native() + "\n"};
@@ -61,13 +83,13 @@ Result lock(const steps::Options& options, const std::string& output) {
 }  // namespace
 
 void add_lock(const Subcommand& envship) {
-  const auto options = std::make_shared<steps::Options>();
+  const auto flags = std::make_shared<config::Flags>();
   const auto output = std::make_shared<std::string>();
   envship.add("lock", "Pin every version in a standard lock that --env reads back")
-      .option("job JOB", options->submission.job, "The job, whose script block or folder names the requirements")
+      .option("job JOB", flags->submission.job, "The job, whose script block or folder names the requirements")
       .option("-o,--output PATH", *output, "By default pylock.toml, or conda-explicit.txt for conda packages")
-      .environment_options(*options)
-      .runs([=] { return lock(*options, *output); });
+      .environment_options(*flags)
+      .runs([=] { return run_lock(*flags, *output); });
 }
 
 }  // namespace envship::cli

@@ -3,7 +3,8 @@
 #include "bundle/seal.hpp"
 #include "cli/commands.hpp"
 #include "output/artifact.hpp"
-#include "pipeline/build.hpp"
+#include "pipeline/checks.hpp"
+#include "pipeline/configure.hpp"
 
 namespace envship::cli {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 using output::Format;
 
 struct PackArguments {
-  steps::Options options;
+  config::Flags flags;
   output::ArtifactSettings settings;
   std::string output;
   std::string format = "infer";
@@ -32,23 +33,30 @@ Format choose_format(const PackArguments& arguments) {
       .hint("give --format: {}", join(output::format_names(), ", "));
 }
 
+int level_for(Format format, const std::string& text) {
+  const auto level = to_number(text);
+  const std::uint64_t most = format == Format::tar_zst ? 19 : 9;
+  if (!level || *level > most) throw UsageError("--compress-level takes 0 to {}", most);
+  return std::max(static_cast<int>(*level), format == Format::tar_bz2 ? 1 : 0);
+}
+
+void use_threads(const std::string& text) {
+  if (text == "-1") return;
+  const std::uint64_t count = to_number(text).value_or(0);
+  if (count < 1) throw Error("--n-threads must be 1 or more, or -1 for all cores");
+  limit_threads(static_cast<int>(std::min(count, 1024UL)));
+}
+
 /// conda-pack's rules for its flags.
 output::ArtifactSettings settle(const PackArguments& arguments) {
   output::ArtifactSettings settings = arguments.settings;
   settings.format = choose_format(arguments);
   settings.root = trim(settings.root, "/");
   settings.zip64 = !arguments.no_zip64;
-  settings.selection.slim = arguments.options.selection.slim;
-  if (!arguments.level.empty()) {
-    const auto level = to_number(arguments.level);
-    const std::uint64_t most = settings.format == Format::tar_zst ? 19 : 9;
-    if (!level || *level > most) throw UsageError("--compress-level takes 0 to {}", most);
-    settings.level = std::max<int>(static_cast<int>(*level), settings.format == Format::tar_bz2 ? 1 : 0);
-  }
-  if (!arguments.threads.empty() && arguments.threads != "-1") {
-    if (to_number(arguments.threads).value_or(0) < 1) throw Error("--n-threads must be 1 or more, or -1 for all cores");
-    limit_threads(static_cast<int>(std::min(to_number(arguments.threads).value_or(1), 1024UL)));
-  }
+  settings.selection.slim = arguments.flags.slim;
+  settings.selection.modules_only = settings.format == Format::py_files;
+  if (!arguments.level.empty()) settings.level = level_for(settings.format, arguments.level);
+  if (!arguments.threads.empty()) use_threads(arguments.threads);
   if (!settings.root.empty() && !bundle::is_safe_path(settings.root))
     throw Error("--arcroot {} leaves the archive", settings.root);
   const bool placed = !settings.root.empty() || !settings.selection.prefix.empty();
@@ -68,9 +76,8 @@ fs::path choose_path(const PackArguments& arguments, output::ArtifactSettings& s
   if (!arguments.output.empty()) return full_path(arguments.output);
   if (settings.format == Format::parcel)
     return full_path(std::format("{}-{}-{}.parcel", parcel.name, parcel.version, parcel.distro));
-  return full_path(
-      name + "." +
-      (arguments.format == "infer" ? "tar.gz" : (settings.format == Format::py_files ? "zip" : arguments.format)));
+  if (arguments.format == "infer") return full_path(name + ".tar.gz");
+  return full_path(name + "." + (settings.format == Format::py_files ? "zip" : arguments.format));
 }
 
 void require_free(const fs::path& path, Format format, bool force) {
@@ -93,10 +100,10 @@ void require_free(const fs::path& path, Format format, bool force) {
 }
 
 /// A zip of modules is for the Python that is already there.
-std::string python_on_path() {
-  if (!find_program("python3")) return "";
+Version python_on_path() {
+  if (!find_program("python3")) return {};
   const Version version(cut(run({.arguments = {"python3", "--version"}}).out, " ").second);
-  return version >= Version(3, 7) ? version.series().str() : "";
+  return version >= Version(3, 7) ? version.series() : Version();
 }
 
 Result summarise(const fs::path& path, output::Statistics statistics) {
@@ -113,7 +120,8 @@ Result summarise(const fs::path& path, output::Statistics statistics) {
     report::note(std::format("--slim saved {}, with {} that can no longer be imported",
                              human_size(summary.slimmed_size), count_of(summary.slimmed_modules, "test module")));
   }
-  report::note(std::format("Packed {}, in {:.2f} s", steps::describe(statistics, size), report::seconds_since_start()));
+  report::note(
+      std::format("Packed {}, in {:.2f} s", pipeline::summary_of(statistics, size), report::seconds_since_start()));
   return {{{"path", path},
            {"size", size},
            {"unpacked_size", summary.size},
@@ -125,36 +133,31 @@ Result summarise(const fs::path& path, output::Statistics statistics) {
 }
 
 Result pack(PackArguments arguments) {
-  if (!arguments.options.env.empty() && !arguments.options.conda_name.empty())
+  if (!arguments.flags.env.empty() && !arguments.flags.conda_name.empty())
     throw Error("give the environment's name or its path, not both");
   output::ArtifactSettings settings = settle(arguments);
   if (!arguments.output.empty()) require_free(full_path(arguments.output), settings.format, arguments.force);
   // To conda-pack, --include brings back what --exclude took. Otherwise it names the job's files, as for `submit`.
   auto& filters = settings.selection.filters;
-  if (!arguments.options.submission.job.empty() && std::ranges::all_of(filters, &Selection::Filter::include)) {
-    arguments.options.include =
+  if (!arguments.flags.submission.job.empty() && std::ranges::all_of(filters, &Selection::Filter::include)) {
+    arguments.flags.include =
         std::exchange(filters, {}) | std::views::transform(&Selection::Filter::pattern) | std::ranges::to<Strings>();
   }
-  arguments.options.selection = settings.selection;
-  arguments.options.selection.modules_only = settings.format == Format::py_files;
 
-  steps::Context context(arguments.options);
-  const source::Origin origin = choose_origin(context);
-  source::Request request = context.request(false);
-  if (settings.format == Format::py_files && context.target.python.empty()) {
-    if (const Version own(python_on_path()); !own.empty())
-      request.cluster.preferred_python = request.cluster.oldest_python = own;
-  }
-  const source::Built built = build_environment(context, origin, request);
-  if (!context.options.no_check)
-    steps::enforce(report::timed("check", [&] { return check::check_binaries(subject_of(context, built)); }));
+  const config::Config config = pipeline::configure(arguments.flags);
+  pipeline::Stores stores(config);
+  const bool is_for_nodes_python = settings.format == Format::py_files && config.target.python.empty();
+  const pipeline::Built built =
+      build(config, stores, pipeline::choose_source(config),
+            {.for_cluster = false, .python_on_nodes = is_for_nodes_python ? python_on_path() : Version()});
+  check_binaries(config, built, settings.selection);
 
   const fs::path path = choose_path(arguments, settings, built.environment.name);
   require_free(path, settings.format, arguments.force);
   settings.destination = path;
   const TempFolder staging(path.parent_path());
   const fs::path made = staging.path() / path.filename();
-  const auto code = built.job.transform([](const source::Job& job) { return job.code; });
+  const auto code = built.project.transform([](const project::Project& project) { return project.code; });
   const auto statistics =
       report::timed("write", [&] { return output::write_artifact(built.environment, code, settings, made); });
   move_into_place(made, path);
@@ -171,17 +174,17 @@ void add_pack(const Subcommand& envship) {
         [&settings, include](const std::string& pattern) { settings.selection.filters.push_back({include, pattern}); };
   };
   envship.add("pack", "Write an environment as an archive, a bundle or one executable")
-      .option("job JOB", arguments->options.submission.job, "A job whose own code goes in too")
+      .option("job JOB", arguments->flags.submission.job, "A job whose own code goes in too")
       .option("-o,--output PATH", arguments->output, "The file or folder to write")
       .option("--format FORMAT", arguments->format,
               "bundle, exe, py-files, tar.gz, tar, tar.zst, tar.bz2, tar.xz, zip, squashfs, parcel or directory; by "
               "default the output's suffix")
       .flag("-f,--force", arguments->force, "Replace the output, and create the folders above it")
-      .flag("--no-check", arguments->options.no_check, "Skip the checks of the binaries")
-      .environment_options(arguments->options)
+      .flag("--no-check", arguments->flags.no_check, "Skip the checks of the binaries")
+      .environment_options(arguments->flags)
       .heading("As in conda-pack and venv-pack")
-      .option("-p,--prefix PATH", arguments->options.env, "The same as --env")
-      .option("-n,--name NAME", arguments->options.conda_name, "A conda environment by name")
+      .option("-p,--prefix PATH", arguments->flags.env, "The same as --env")
+      .option("-n,--name NAME", arguments->flags.conda_name, "A conda environment by name")
       .option("--exclude PATTERN", filter(false), "Leave out the files that match")
       .option("--include PATTERN", filter(true),
               "Bring back excluded files; with a job and no --exclude, more of the job's files")

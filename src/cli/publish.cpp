@@ -1,28 +1,28 @@
 // The commands that put an environment somewhere for later: publish, conf and image.
-#include "store/publish.hpp"
-
 #include "base/report.hpp"
 #include "cli/commands.hpp"
 #include "export/tools.hpp"
+#include "pipeline/checks.hpp"
+#include "pipeline/configure.hpp"
 #include "pipeline/containerise.hpp"
+#include "pipeline/deliver.hpp"
 
 namespace envship::cli {
 namespace {
 
-Result publish(const steps::Options& options) {
-  steps::Context context(options);
-  if (context.options.store.empty() && !context.master().starts_with("yarn"))
+Result publish(const config::Flags& flags) {
+  const config::Config config = pipeline::configure(flags);
+  pipeline::Stores stores(config);
+  if (!stores.has_named())
     throw UsageError(Error("no store was named").hint("give --store: a folder, hdfs://, s3://, ..."));
-  store::Store& store = context.store(context.options.store);
-  const steps::Prepared prepared(context, choose_origin(context), true);
-  enforce_checks(context, prepared);
-  const bundle::Manifest& manifest = prepared.bundle.manifest;
-  const auto published = report::timed("upload", [&] {
-    return store::publish(store, manifest, [&](const auto& layer) { return prepared.file_to_publish(layer); }, {});
-  });
-  report::note(std::format(
-      "Published {}, {} uploaded, in {:.2f} s", steps::describe(prepared.statistics, manifest.packed_size()),
-      published.uploaded == 0 ? "nothing" : human_size(published.uploaded_bytes), report::seconds_since_start()));
+  store::Store& store = stores.open_named();
+  const pipeline::Release release = make_release(config, stores, pipeline::choose_source(config));
+  check_release(config, release, pipeline::Layers::maybe_remote);
+  const bundle::Manifest& manifest = release.bundle.manifest;
+  const auto published = report::timed("upload", [&] { return pipeline::publish(store, release, {manifest}); });
+  report::note(std::format("Published {}, {}, in {:.2f} s",
+                           pipeline::summary_of(release.statistics, manifest.packed_size()),
+                           pipeline::summary_of(published), report::seconds_since_start()));
   return {{{"uri", published.uri},
            {"id", manifest.id()},
            {"size", manifest.packed_size()},
@@ -30,27 +30,21 @@ Result publish(const steps::Options& options) {
            {"uploaded", published.uploaded},
            {"uploaded_bytes", published.uploaded_bytes},
            {"python", manifest.python},
-           {"packages", prepared.built.environment.distributions()}},
+           {"packages", release.built.environment.distributions()}},
           published.uri + "\n"};
 }
 
-Result make_image(const steps::Options& options, const std::string& tag) {
-  steps::Context context(options);
-  const std::string& base = context.options.image_base;
-  if (base.empty() || tag.empty())
+Result make_image(const config::Flags& flags, const std::string& tag) {
+  const config::Config config = pipeline::configure(flags);
+  if (config.transport.image_base.empty() || tag.empty())
     throw UsageError(Error("an image needs a base and a name").hint("envship image --base REF --tag REF"));
-  const source::Built built = build_environment(context, choose_origin(context), context.request(base != "scratch"));
-  if (!options.no_check) {
-    // The base may well have the libraries that the environment lacks.
-    auto findings = check::check_binaries(subject_of(context, built));
-    for (auto& finding : findings) {
-      if (base != "scratch" && finding.message.contains("not in the environment"))
-        finding.severity = std::max(finding.severity, check::Severity::warning);
-    }
-    steps::enforce(findings);
-  }
-  output::Statistics statistics;
-  const image::Pushed pushed = containerise(context, built, base, tag, statistics);
+  // A base is taken to have Spark in it.
+  const bool has_base = config.transport.image_base != "scratch";
+  pipeline::Stores stores(config);
+  const pipeline::Built built = build(config, stores, pipeline::choose_source(config), {.for_cluster = has_base});
+  check_binaries(config, built, {.slim = config.packages.slim},
+                 has_base ? pipeline::Base::image : pipeline::Base::none);
+  const image::Pushed pushed = containerise(config, built, tag);
   report::note(std::format("Wrote {} of {} ({}), in {:.2f} s", pushed.pushed_layers, count_of(pushed.layers, "layer"),
                            human_size(pushed.pushed_bytes), report::seconds_since_start()));
   return {{{"image", pushed.reference},
@@ -64,43 +58,44 @@ Result make_image(const steps::Options& options, const std::string& tag) {
 }  // namespace
 
 void add_publish(const Subcommand& envship) {
-  const auto options = std::make_shared<steps::Options>();
+  const auto flags = std::make_shared<config::Flags>();
   envship.add("publish", "Upload an environment to a store, and print its URI")
-      .option("--store URI", options->store, "A folder, hdfs://, webhdfs://, s3://, or anything that Hadoop can reach")
-      .option("--include PATH", options->include, "With a job, ship this file or folder of its folder too")
-      .flag("--no-check", options->no_check, "Skip the checks")
-      .environment_options(*options)
-      .spark_arguments(options->submission, "[JOB]")
-      .runs([=] { return publish(*options); });
+      .option("--store URI", flags->store, "A folder, hdfs://, webhdfs://, s3://, or anything that Hadoop can reach")
+      .option("--include PATH", flags->include, "With a job, ship this file or folder of its folder too")
+      .flag("--no-check", flags->no_check, "Skip the checks")
+      .environment_options(*flags)
+      .spark_arguments(flags->submission, "[JOB]")
+      .runs([=] { return publish(*flags); });
 }
 
 void add_conf(const Subcommand& envship) {
-  const auto options = std::make_shared<steps::Options>();
+  const auto flags = std::make_shared<config::Flags>();
   const auto platform = std::make_shared<std::string>("spark-submit");
   envship.add("conf", "Publish, and print the settings for a tool that submits by itself")
-      .option("--for PLATFORM", *platform, join(steps::platform_names(), ", "))
-      .flag("--dry-run", options->dry_run, "Print the settings, but upload nothing")
-      .flag("--with-secrets", options->with_secrets, "")
-      .environment_options(*options)
-      .cluster_options(*options)
-      .spark_arguments(options->submission, "[JOB [-- ARGUMENTS]]")
+      .option("--for PLATFORM", *platform, join(exports::tool_names(), ", "))
+      .flag("--dry-run", flags->dry_run, "Print the settings, but upload nothing")
+      .flag("--with-secrets", flags->with_secrets, "")
+      .environment_options(*flags)
+      .cluster_options(*flags)
+      .spark_arguments(flags->submission, "[JOB [-- ARGUMENTS]]")
       .runs([=] {
-        auto [data, text] = settings_for(*platform, *options);
+        const exports::Tool& tool = exports::tool_named(*platform);
+        auto [data, text] = tool.settings(pipeline::configure(*flags, tool.implied));
         return Result{std::move(data), std::move(text)};
       });
 }
 
 void add_image(const Subcommand& envship) {
-  const auto options = std::make_shared<steps::Options>();
+  const auto flags = std::make_shared<config::Flags>();
   const auto tag = std::make_shared<std::string>();
   envship.add("image", "Build and push a container image, with no Docker daemon")
-      .option("job JOB", options->submission.job, "A job whose code goes to /app/mount")
-      .option("--base REF", options->image_base, "The image to add to: a registry name, oci:DIR:TAG or scratch")
+      .option("job JOB", flags->submission.job, "A job whose code goes to /app/mount")
+      .option("--base REF", flags->image_base, "The image to add to: a registry name, oci:DIR:TAG or scratch")
       .option("-t,--tag REF", *tag, "Where to write: a registry name, oci:DIR:TAG or docker-archive:FILE[:NAME:TAG]")
-      .option("--include PATH", options->include, "Add this file or folder of the job's folder too")
-      .flag("--no-check", options->no_check, "Skip the checks of the binaries")
-      .environment_options(*options)
-      .runs([=] { return make_image(*options, *tag); });
+      .option("--include PATH", flags->include, "Add this file or folder of the job's folder too")
+      .flag("--no-check", flags->no_check, "Skip the checks of the binaries")
+      .environment_options(*flags)
+      .runs([=] { return make_image(*flags, *tag); });
 }
 
 }  // namespace envship::cli

@@ -18,40 +18,63 @@
 namespace envship::cli {
 namespace {
 
-using Source = source::Origin::Kind;
+using describe::Source;
 
 /// The name and text of a file from which the server builds the same environment. A plain list needs no resolving
 /// here, so this machine needs no package index.
-std::pair<std::string, std::string> description_of(steps::Context& context, const source::Origin& origin) {
-  const Strings& with = context.options.with;
-  const std::string text =
-      origin.kind == Source::requirements || origin.kind == Source::environment_yml ? read_text(origin.path) : "";
-  if (origin.kind == Source::environment_yml && with.empty()) return {"environment.yml", text};
+std::pair<std::string, std::string> description_of(const config::Config& config, const Source& source) {
+  const config::Packages& packages = config.packages;
+  const bool is_list = source.is(describe::requirements_format) || source.kind == Source::Kind::nothing;
+  if (source.is(describe::environment_yml_format) && packages.wheels.empty() && packages.conda.empty())
+    return {"environment.yml", read_text(source.path)};
   const auto names_file = [](const std::string& line) {
     return starts_with_any(line, {"-r", "-c", "-e", "--requirement", "--constraint", ".", "/"});
   };
-  if ((origin.kind == Source::requirements || origin.kind == Source::nothing) &&
-      std::ranges::none_of(split(text + "\n" + join(with, "\n"), "\n"), names_file)) {
-    return {"requirements.txt", without_credentials(text + "\n" + join(with, "\n"))};
+  if (is_list && packages.conda.empty()) {
+    const std::string text = (source.path.empty() ? "" : read_text(source.path)) + "\n" + join(packages.wheels, "\n");
+    if (std::ranges::none_of(split(text, "\n"), names_file)) return {"requirements.txt", without_credentials(text)};
   }
-  source::Request request = context.request(true);
-  request.lock_only = true;
-  const source::Built built = steps::build_environment(context, origin, request);
-  Json wheels = built.wheels;
+  pipeline::Stores stores(config);
+  pipeline::Built built = build(config, stores, source, {.lock_only = true});
   // The project's own code travels with the job.
-  std::erase_if(wheels.get_ref<Json::array_t&>(), [](const Json& package) { return package.contains("directory"); });
-  if (!built.conda_packages.empty() || to_text(wheels).contains("\"path\"")) {
-    throw Error("the server cannot build {}, which needs conda packages or files of this machine", origin.describe())
+  std::erase_if(built.lock.wheels, [](const describe::LockedPackage& package) { return !package.folder.empty(); });
+  const Json wheels = entries_of(built.lock.wheels);
+  if (!built.lock.conda_packages.empty() || to_text(wheels).contains("\"path\"")) {
+    throw Error("the server cannot build {}, which needs conda packages or files of this machine", source.str())
         .hint("upload it to a python-env resource, and name that");
   }
-  return {"pylock.toml", to_toml(source::new_pylock(wheels, built.environment.python.version))};
+  return {"pylock.toml", to_toml(resolve::new_pylock(wheels, built.environment.python.version))};
 }
+
+class ServerRun final : public cluster::Run {
+ public:
+  ServerRun(const Client& client, std::string id) : client_(client), id_(std::move(id)) {}
+
+  [[nodiscard]] std::string name() const override { return "run " + id_; }
+  [[nodiscard]] const Json& record() const { return record_; }
+
+  [[nodiscard]] std::optional<int> poll(const cluster::Output& output) override {
+    std::map<std::string, Sink> logs;
+    if (output.out) logs = {{"driver/stdout", output.out}, {"driver/stderr", output.err}};
+    const bool has_ended = client_.look_at_run(id_, logs, shown_, record_);
+    if (!has_ended) return std::nullopt;
+    return record_["status"] == "succeeded" ? 0 : std::max(1, record_.value("exitCode", 1));
+  }
+  [[nodiscard]] std::chrono::milliseconds poll_interval() const override { return Client::poll_interval; }
+  void stop() override { client_.call("POST", std::format("job-runs/{}/kill", id_)); }
+
+ private:
+  const Client& client_;
+  std::string id_;
+  Json record_ = Json::object();
+  std::map<std::string, std::uint64_t> shown_;
+};
 
 }  // namespace
 
-void RemoteSubmit::add_options(Subcommand& command, steps::Options& options) {
-  const auto append_to = [&options](const char* key) {
-    return [&options, key](const std::string& path) { options.submission.apply({.lists = {{key, {path}}}}); };
+void RemoteSubmit::add_options(Subcommand& command, config::Flags& flags) {
+  const auto append_to = [&flags](const char* key) {
+    return [&flags, key](const std::string& path) { flags.submission.apply({.lists = {{key, {path}}}}); };
   };
   client_.add_options(command)
       .flag("--here", here_, "Submit from this machine, although a server is set")
@@ -59,20 +82,17 @@ void RemoteSubmit::add_options(Subcommand& command, steps::Options& options) {
       .option("--python-env-resource-name NAME", environment_, "Use this environment of the server's")
       .option("--runtime-image-resource-name NAME", image_, "Use this image of the server's")
       .flag("--hide-logs", hide_logs_, "Do not show the run's output")
-      .option("--file PATH", append_to("spark.files"), "")
-      .option("--py-file PATH", append_to("spark.submit.pyFiles"), "")
-      .option("--jar PATH", append_to("spark.jars"), "")
-      .option("--arg VALUE", options.submission.job_arguments, "")
-      .option("--python-requirements FILE", options.env, "")
+      .option("--file PATH", append_to(spark::files_list.key), "")
+      .option("--py-file PATH", append_to(spark::py_files_list.key), "")
+      .option("--jar PATH", append_to(spark::jars_list.key), "")
+      .option("--arg VALUE", flags.submission.job_arguments, "")
+      .option("--python-requirements FILE", flags.env, "")
       .option("--pypi-mirror URL", mirror_, "");
 }
 
-bool RemoteSubmit::is_wanted(steps::Options& options) {
-  if (here_ || !client_.server.empty()) return !here_;
-  apply_profile(options);
-  client_.server = options.server.empty() && options.submission.get("spark.master").empty()
-                       ? variable("ENVSHIP_SERVER").value_or("")
-                       : options.server;
+bool RemoteSubmit::is_wanted(const config::Flags& flags) {
+  if (here_) return false;
+  if (client_.server.empty()) client_.server = server_to_submit_to(flags, config::Surroundings::of_process());
   return !client_.server.empty();
 }
 
@@ -93,16 +113,15 @@ void RemoteSubmit::remove_created() const {
   }
 }
 
-void RemoteSubmit::build_environment(const steps::Options& options) {
-  steps::Context context(options, true);
-  const auto [name, text] = description_of(context, choose_origin(context));
+void RemoteSubmit::build_environment(const config::Config& config) {
+  const std::string& python = config.packages.python;
+  const auto [name, text] = description_of(config, pipeline::choose_source(config));
   const fs::path file = cache::scratch().fresh();
   write_file(file, text);
-  environment_ = create(
-      "resources",
-      {{"type", "python-env"},
-       {"pythonEnv",
-        {{"pythonVersion", "python" + (options.python.empty() ? "3" : options.python)}, {"pyPiMirror", mirror_}}}});
+  environment_ =
+      create("resources",
+             {{"type", "python-env"},
+              {"pythonEnv", {{"pythonVersion", "python" + (python.empty() ? "3" : python)}, {"pyPiMirror", mirror_}}}});
   client_.upload(std::format("resources/{}/{}", environment_, name), file);
   const report::Progress progress("Building the environment on the server");
   std::string status;
@@ -113,18 +132,19 @@ void RemoteSubmit::build_environment(const steps::Options& options) {
                 client_.call("GET", "resource-events/" + environment_).back().value("message", ""));
 }
 
-Json RemoteSubmit::upload_code(const steps::Options& options) {
-  const fs::path script = full_path(options.submission.job);
+Json RemoteSubmit::upload_code(const config::Config& config) {
+  const fs::path script = *config.code.script;
   const Interpreter reader{
-      .host = find_program("python3").or_else([] { return std::optional(source::host_interpreter({3, 12})); }).value()};
+      .host =
+          find_program("python3").or_else([] { return std::optional(resolve::host_interpreter({3, 12})); }).value()};
   std::map<std::string, fs::path> files;
-  for (const File& file : source::read_job(script, options.include, reader).code.files()) {
+  for (const File& file : project::read_project(script, config.code.include, reader).code.files()) {
     if (file.kind != Kind::folder) files[file.path] = file.source;
   }
-  spark::Properties conf = options.submission.properties(false);
-  Json spark{{"file", script.filename()}, {"args", options.submission.job_arguments}};
-  for (const auto& [field, key] :
-       {std::pair{"files", "spark.files"}, {"pyFiles", "spark.submit.pyFiles"}, {"jars", "spark.jars"}}) {
+  spark::Properties conf = config.submission.properties(false);
+  Json spark{{"file", script.filename()}, {"args", config.submission.job_arguments}};
+  for (const auto& [key, field] : spark::file_lists) {
+    if (field.empty()) continue;
     for (const std::string& entry : split(conf[key], ",")) {
       const std::string name = fs::path(entry).filename();
       if (!entry.contains("://") && files.emplace(name, full_path(entry)).first->second != full_path(entry))
@@ -146,28 +166,21 @@ Result RemoteSubmit::run(const Json& job) const {
   const std::string id =
       to_text(client_.call("POST", std::format("jobs/{}/run", job.value("name", "")), Json::object()).at("id"));
   report::note("Started run " + id);
-  std::map<std::string, Sink> logs{{"driver/stdout", to_stream(wants_json() ? STDERR_FILENO : STDOUT_FILENO)},
-                                   {"driver/stderr", to_stream(STDERR_FILENO)}};
-  if (hide_logs_) logs.clear();
-  Result result;
-  const auto follow = [&] {
-    result.data = client_.follow(id, logs);
-    return result.data["status"] == "succeeded" ? 0 : std::max(1, result.data.value("exitCode", 1));
-  };
-  result.status =
-      spark::stopping_on_interrupt(follow, [&] { client_.call("POST", std::format("job-runs/{}/kill", id)); });
-  return result;
+  ServerRun started(client_, id);
+  const cluster::Output shown{to_stream(wants_json() ? STDERR_FILENO : STDOUT_FILENO), to_stream(STDERR_FILENO)};
+  const int status = follow(started, hide_logs_ ? cluster::Output() : shown);
+  return {.data = started.record(), .status = status};
 }
 
-Result RemoteSubmit::submit(const steps::Options& options) {
-  if (options.dry_run)
+Result RemoteSubmit::submit(const config::Config& config) {
+  if (config.dry_run)
     throw UsageError(Error("--dry-run does not go with a server").hint("add --here to plan on this machine"));
-  if (!fs::is_regular_file(options.submission.job))
-    throw Error("the job {} does not exist", options.submission.job).hint("give the path of a Python file");
+  if (!config.code.script)
+    throw Error("the job {} does not exist", config.submission.job).hint("give the path of a Python file");
   const std::unique_ptr<RemoteSubmit, void (*)(RemoteSubmit*)> cleanup(
       this, [](RemoteSubmit* self) { self->remove_created(); });
-  Json job = upload_code(options);
-  if (environment_.empty() && image_.empty()) build_environment(options);
+  Json job = upload_code(config);
+  if (environment_.empty() && image_.empty()) build_environment(config);
   job["spark"]["pythonEnvResourceName"] = environment_;
   job["runtimeImageResourceName"] = image_;
   if (!name_.empty()) job["name"] = name_;

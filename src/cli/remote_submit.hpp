@@ -1,19 +1,20 @@
 #pragma once
 
 #include "cli/client.hpp"
+#include "config/config.hpp"
 
 namespace envship::cli {
 
 /// `submit --server`: uploads the job's files as a temporary resource and job, runs it, and removes both.
 class RemoteSubmit {
  public:
-  void add_options(Subcommand& command, steps::Options& options);
-  [[nodiscard]] bool is_wanted(steps::Options& options);
-  [[nodiscard]] Result submit(const steps::Options& options);
+  void add_options(Subcommand& command, config::Flags& flags);
+  [[nodiscard]] bool is_wanted(const config::Flags& flags);
+  [[nodiscard]] Result submit(const config::Config& config);
 
  private:
-  [[nodiscard]] Json upload_code(const steps::Options& options);
-  void build_environment(const steps::Options& options);
+  [[nodiscard]] Json upload_code(const config::Config& config);
+  void build_environment(const config::Config& config);
   [[nodiscard]] Result run(const Json& job) const;
   std::string create(const std::string& kind, Json definition);
   void remove_created() const;

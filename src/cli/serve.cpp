@@ -2,7 +2,7 @@
 
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
-#include "config/config.hpp"
+#include "config/profile.hpp"
 #include "server/server.hpp"
 
 namespace envship::cli {
@@ -33,8 +33,8 @@ Result serve(ServeArguments arguments) {
     throw Error("on {} tokens would cross the network unencrypted", listener.host)
         .hint("give --tls-cert and --tls-key, or --behind-proxy if a proxy provides TLS");
   }
-  steps::Options profile{.profile = arguments.cluster};
-  apply_profile(profile);  // So that a wrong name fails now, and not with the first run.
+  // So that a wrong name fails now, and not with the first run.
+  std::ignore = with_profile({.profile = arguments.cluster}, config::Surroundings::of_process());
   server::Site site{.data = full_path(arguments.data),
                     .settings_folder = fs::current_path(),
                     .most_runs = static_cast<int>(number(arguments.most_runs, "--max-runs", 1, 10'000))};

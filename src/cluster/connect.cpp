@@ -1,34 +1,67 @@
-#include "cluster/run.hpp"
+// Spark Connect. The job runs on this machine, after a short script has given its session the files.
+#include "cluster/backends.hpp"
 
-namespace envship::spark {
+namespace envship::cluster {
 namespace {
 
 constexpr std::string_view driver_script =
 #include "cluster/connect_driver.py.inc"
     ;
 
-}  // namespace
-
-Command connect_command(const Installation& spark, const Submission& submission) {
-  Properties conf = submission.properties(false);
-  // The address may hold a token, so it travels in a variable.
-  Command command{.arguments = {take(conf, "spark.pyspark.driver.python"), "-c", std::string(driver_script)},
-                  .variables = {{"SPARK_REMOTE", take(conf, "spark.remote")},
-                                {"PYTHONPATH", join(spark.python_path(), ":")},
-                                {"SPARK_HOME", spark.home}}};
-  Json settings{{"python", take(conf, "spark.pyspark.python")},
+/// What the script needs to know. There is no spark-submit to act on these settings, so they become calls.
+Json session_settings(spark::Properties conf) {
+  const auto take_list = [&](const spark::FileList& list) { return split(spark::take(conf, list.key), ","); };
+  Json settings{{"python", spark::take(conf, "spark.pyspark.python")},
                 {"artifacts",
-                 {{"file", split(take(conf, "spark.files"), ",")},
-                  {"archive", split(take(conf, "spark.archives"), ",")},
-                  {"pyfile", split(take(conf, "spark.submit.pyFiles"), ",")}}}};
+                 {{"file", take_list(spark::files_list)},
+                  {"archive", take_list(spark::archives_list)},
+                  {"pyfile", take_list(spark::py_files_list)}}}};
   std::erase_if(conf, [](const auto& setting) {
-    return starts_with_any(setting.first, {"spark.executorEnv.", "spark.master", "spark.submit."});
+    return starts_with_any(setting.first, {"spark.executorEnv.", "spark.master", "spark.remote", "spark.submit.",
+                                           "spark.pyspark.driver.python"});
   });
   settings["conf"] = conf;
-  command.variables["ENVSHIP_CONNECT"] = to_text(settings);
-  if (!submission.job.empty()) command.arguments.push_back(submission.job);
-  command.arguments.append_range(submission.job_arguments);
-  return command;
+  return settings;
 }
 
-}  // namespace envship::spark
+class Connect final : public Backend {
+ public:
+  using Backend::Backend;
+
+  [[nodiscard]] Route route() const override {
+    return Backend::route() == Route::layers_in_store ? Route::from_here : Backend::route();
+  }
+  [[nodiscard]] bool has_jvm_here() const override { return false; }
+  [[nodiscard]] bool allows_connect_mode() const override { return true; }
+
+  void refuse_own_limits() const override {
+    if (spark() < Version(3, 5))
+      throw Error("Spark {} cannot add files over Spark Connect", spark().str()).hint("use Spark 3.5 or later");
+    if (in_cluster_mode())
+      throw Error("over Spark Connect the job runs on this machine").hint("use --deploy-mode client");
+  }
+
+  [[nodiscard]] Launch launch(const Plan& plan, const Shipment& shipment) const override {
+    const spark::Submission& submission = plan.submission;
+    // The address may hold a token, and the settings anything, so they travel in variables.
+    Command command{
+        .arguments = {plan.locations.local_launcher, shipment.public_file("connect_driver.py", driver_script)},
+        .variables = {{"SPARK_REMOTE", config().cluster.master},
+                      {"ENVSHIP_CONNECT", to_text(session_settings(submission.properties(false)))},
+                      {"PYTHONPATH", join(shipment.spark.python_path(), ":")},
+                      {"SPARK_HOME", shipment.spark.home}}};
+    if (!submission.job.empty()) command.arguments.push_back(submission.job);
+    command.arguments.append_range(submission.job_arguments);
+    return {.command = command, .secret_variables = {"SPARK_REMOTE", "ENVSHIP_CONNECT"}};
+  }
+};
+
+}  // namespace
+
+const BackendKind connect_backend{.master_prefix = "sc://",
+                                  .example = "sc://HOST:PORT",
+                                  .make = make<Connect>,
+                                  .driver_packages = {"pandas", "pyarrow", "grpcio", "grpcio-status",
+                                                      "googleapis-common-protos", "zstandard", "setuptools"}};
+
+}  // namespace envship::cluster

@@ -19,8 +19,8 @@ for kind, paths in settings["artifacts"].items():
 spark.conf.set("spark.sql.execution.pyspark.python", settings["python"])
 
 del sys.argv[0]
+sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0])) if sys.argv else ""
 if sys.argv:
-    sys.path[0] = os.path.dirname(sys.argv[0])
     runpy.run_path(sys.argv[0], run_name="__main__")
 else:
     code.interact("The session is available as `spark`.", local={"spark": spark})

@@ -4,7 +4,7 @@
 
 #include "document/documents.hpp"
 
-namespace envship::spark {
+namespace envship::cluster {
 namespace {
 
 std::string text_at(const YAML::Node& node, const std::string& key) {
@@ -66,12 +66,12 @@ void read_kubeconfig(const std::vector<Section>& files, std::string chosen, Kube
 
 }  // namespace
 
-KubernetesAccess kubernetes_access(const Submission& submission) {
+KubernetesAccess kubernetes_access(const spark::Submission& submission, const Environ& variables) {
   KubernetesAccess access{.server = std::string(trim(cut(submission.get("spark.master"), "k8s://").second, "/")),
                           .space = submission.get("spark.kubernetes.namespace", "default")};
   if (!access.server.contains("://")) access.server.insert(0, "https://");
   std::vector<Section> files;
-  for (const fs::path file : split(variable("KUBECONFIG").value_or(expand_home("~/.kube/config")), ":")) {
+  for (const fs::path file : split(variables.get("KUBECONFIG").value_or(expand_home("~/.kube/config")), ":")) {
     if (fs::exists(file)) files.push_back({YAML::Load(read_text(file)), file.parent_path()});
   }
   const fs::path account = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -93,4 +93,4 @@ KubernetesAccess kubernetes_access(const Submission& submission) {
   return access;
 }
 
-}  // namespace envship::spark
+}  // namespace envship::cluster

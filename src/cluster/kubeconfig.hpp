@@ -1,9 +1,10 @@
 #pragma once
 
+#include "base/environ.hpp"
 #include "net/http.hpp"
 #include "spark/submission.hpp"
 
-namespace envship::spark {
+namespace envship::cluster {
 
 struct KubernetesAccess {
   std::string server;
@@ -14,6 +15,6 @@ struct KubernetesAccess {
 };
 
 /// The way in that spark-submit takes: its own settings, else the kubeconfig, else the pod's service account.
-[[nodiscard]] KubernetesAccess kubernetes_access(const Submission& submission);
+[[nodiscard]] KubernetesAccess kubernetes_access(const spark::Submission& submission, const Environ& variables);
 
-}  // namespace envship::spark
+}  // namespace envship::cluster

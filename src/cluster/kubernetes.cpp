@@ -1,11 +1,11 @@
 #include <set>
 
 #include "base/report.hpp"
+#include "cluster/backends.hpp"
 #include "cluster/kubeconfig.hpp"
-#include "cluster/run.hpp"
 #include "document/documents.hpp"
 
-namespace envship::spark {
+namespace envship::cluster {
 namespace {
 
 using namespace std::chrono_literals;
@@ -21,18 +21,32 @@ std::string driver_container(const Json& pod) {
   return pod.value(Json::json_pointer("/spec/containers/0/name"), "");
 }
 
-class DriverPod {
- public:
-  explicit DriverPod(const Submission& submission)
-      : submission_(submission),
-        access_(kubernetes_access(submission)),
-        name_(submission.get("spark.kubernetes.driver.pod.name")) {}
+constexpr const char* pod_name_key = "spark.kubernetes.driver.pod.name";
 
-  int follow(const Output& output) {
-    return poll_until_done("the pod " + name_, 300ms, [&] { return look(output); });
+std::string pod_name(const Plan& plan) { return plan.submission.get(pod_name_key, plan.run_name + "-driver"); }
+
+/// In cluster mode spark-submit shows none of the driver's output, and exits 0 when the driver fails. So it only
+/// creates the pod, which is then followed here.
+class DriverPod final : public Run {
+ public:
+  DriverPod(const Plan& plan, Environ variables)
+      : launch_(plan.launch),
+        submission_(plan.submission),
+        variables_(std::move(variables)),
+        access_(kubernetes_access(submission_, variables_)),
+        name_(pod_name(plan)) {}
+
+  [[nodiscard]] std::string name() const override { return "the pod " + name_; }
+  [[nodiscard]] std::chrono::milliseconds poll_interval() const override { return 300ms; }
+
+  [[nodiscard]] std::optional<int> poll(const Output& output) override {
+    if (!std::exchange(submitted_, true)) {
+      if (const int status = run_command(launch_, output); status != 0) return status;
+    }
+    return look(output);
   }
 
-  void remove() { std::ignore = send({.method = "DELETE"}, ""); }
+  void stop() override { std::ignore = send({.method = "DELETE"}, ""); }
 
  private:
   std::optional<int> look(const Output& output) {
@@ -51,7 +65,7 @@ class DriverPod {
     const std::string reason = state.value(Json::json_pointer("/waiting/reason"), status.value("reason", ""));
     const std::string message = state.value(Json::json_pointer("/waiting/message"), status.value("message", ""));
     if (status.value("phase", "") == "Failed" || is_hopeless(reason)) {
-      remove();
+      stop();
       throw Error("the driver's pod {} cannot run: {} {}", name_, reason, message)
           .hint("check the image's name, and that the cluster can pull it");
     }
@@ -103,7 +117,7 @@ class DriverPod {
   net::Response get() {
     net::Response response = send({}, "");
     if (response.status == 401) {
-      access_ = kubernetes_access(submission_);  // A long job outlives its token.
+      access_ = kubernetes_access(submission_, variables_);  // A long job outlives its token.
       response = send({}, "");
     }
     if (response.busy()) throw net::Unreachable("Kubernetes answers {}", response.summary());
@@ -114,7 +128,10 @@ class DriverPod {
     return response;
   }
 
-  const Submission& submission_;
+  Launch launch_;
+  bool submitted_ = false;
+  spark::Submission submission_;
+  Environ variables_;
   KubernetesAccess access_;
   std::string name_;
   std::string shown_until_;
@@ -122,16 +139,79 @@ class DriverPod {
   std::optional<std::chrono::steady_clock::time_point> backing_off_;
 };
 
-}  // namespace
-
-int run_on_kubernetes(const Command& submit, const Submission& submission, const Output& output) {
-  DriverPod pod(submission);
-  const auto follow = [&] {
-    const int status = run_here(submit, output);
-    if (status == interrupted_status) throw Interrupted();
-    return status != 0 ? status : pod.follow(output);
-  };
-  return stopping_on_interrupt(follow, [&] { pod.remove(); });
+void add_volume(spark::Settings& settings, std::string_view volume, const spark::Properties& properties) {
+  for (const auto* role : {"driver", "executor"}) {
+    for (const auto& [key, value] : properties)
+      settings.values[std::format("spark.kubernetes.{}.volumes.{}.{}", role, volume, key)] = value;
+  }
 }
 
-}  // namespace envship::spark
+class Kubernetes final : public Backend {
+ public:
+  using Backend::Backend;
+
+  [[nodiscard]] bool runs_images() const override { return true; }
+  [[nodiscard]] std::string driver_variables_key() const override { return "spark.kubernetes.driverEnv."; }
+
+  void refuse_own_limits() const override {
+    if (in_cluster_mode() && !is_installed_on_nodes() && spark() < Version(3, 1)) {
+      throw Error("Spark {} gives a Kubernetes driver no files before its Python starts", spark().str())
+          .hint("use --image-base, or --deploy-mode client");
+    }
+  }
+
+  [[nodiscard]] std::string send(const Locations& locations, spark::Settings& settings) const override {
+    if (!needs_boot_archive()) return Backend::send(locations, settings);
+    // Until 3.4 only archives reach the driver's folder. Spark copies one whose suffix it does not know.
+    return send_in_archive(locations, settings,
+                           (spark() >= Version(3, 4) ? spark::files_list : spark::archives_list).key);
+  }
+
+  /// To Spark a file: URI is on this machine, and a local: one is in the pod.
+  [[nodiscard]] std::string address_on_nodes(const std::string& file_uri) const override {
+    return replace_all(file_uri, "file://", "local://");
+  }
+
+  [[nodiscard]] std::string node_cache() const override {
+    return config().transport.node_cache_volume.empty() ? Backend::node_cache() : "/var/cache/envship";
+  }
+
+  void add_own_settings(spark::Settings& settings, const Shipment& shipment) const override {
+    if (route() == Route::image) use_image(settings, shipment.image.reference);
+    if (const std::string& volume = config().transport.node_cache_volume; volume.starts_with('/')) {
+      add_volume(settings, "hostPath.envship-cache", {{"mount.path", node_cache()}, {"options.path", volume}});
+    } else if (!volume.empty()) {
+      add_volume(settings, "persistentVolumeClaim.envship-cache",
+                 {{"mount.path", node_cache()}, {"options.claimName", volume}});
+    }
+    if (!config().code.mount.empty())
+      add_volume(settings, "emptyDir.envship-mount", {{"mount.path", std::string(bundle::job_mount)}});
+  }
+
+  [[nodiscard]] Launch launch(const Plan& plan, const Shipment& shipment) const override {
+    spark::Submission submission = plan.submission;
+    if (in_cluster_mode()) {
+      submission.set(pod_name_key, pod_name(plan));
+      submission.set("spark.kubernetes.submission.waitAppCompletion", "false");
+    }
+    return spark_submit(submission, shipment);
+  }
+
+  [[nodiscard]] std::unique_ptr<Run> start(const Plan& plan) const override {
+    return in_cluster_mode() ? std::make_unique<DriverPod>(plan, config().here.variables) : Backend::start(plan);
+  }
+
+ private:
+  void use_image(spark::Settings& settings, const std::string& image) const {
+    settings.values["spark.kubernetes.container.image"] = image;
+    for (const auto* key : {"spark.kubernetes.driver.container.image", "spark.kubernetes.executor.container.image"}) {
+      if (!config().submission.get(key).empty()) settings.values[key] = image;
+    }
+  }
+};
+
+}  // namespace
+
+const BackendKind kubernetes_backend{.master_prefix = "k8s://", .example = "k8s://URL", .make = make<Kubernetes>};
+
+}  // namespace envship::cluster

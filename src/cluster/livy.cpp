@@ -1,7 +1,8 @@
 #include "base/report.hpp"
-#include "cluster/run.hpp"
+#include "cluster/backends.hpp"
+#include "net/http.hpp"
 
-namespace envship::spark {
+namespace envship::cluster {
 namespace {
 
 using namespace std::chrono_literals;
@@ -21,13 +22,27 @@ class Window {
   Strings seen_;
 };
 
-class Livy {
+class Batch final : public Run {
  public:
-  explicit Livy(const std::string& url) : url_(url) {
-    if (const auto user = variable("ENVSHIP_LIVY_USER"))
-      url_.credentials = *user + ":" + variable("ENVSHIP_LIVY_PASSWORD").value_or("");
+  Batch(const std::string& url, const Json& request, const Environ& variables) : url_(url) {
+    if (const auto user = variables.get("ENVSHIP_LIVY_USER"))
+      url_.credentials = *user + ":" + variables.get("ENVSHIP_LIVY_PASSWORD").value_or("");
+    path_ = std::format("/batches/{}", call("POST", "/batches", request).at("id").get<std::int64_t>());
+    report::note("Started " + name());
   }
 
+  [[nodiscard]] std::string name() const override { return url_.str() + path_; }
+
+  [[nodiscard]] std::optional<int> poll(const Output& output) override {
+    const std::string state = call("GET", path_ + "/state").value("state", "");
+    show_log(output);
+    if (!one_of(state, {"success", "dead", "killed", "error"})) return std::nullopt;
+    return state == "success" ? 0 : 1;
+  }
+
+  void stop() override { call("DELETE", path_); }
+
+ private:
   Json call(const std::string& method, const std::string& path,
             const Json& body = {}) const {  // NOLINT(modernize-use-nodiscard)
     const net::Response response = net::send({.method = method,
@@ -48,10 +63,10 @@ class Livy {
         .hint("a file: path must be under its livy.file.local-dir-whitelist, and it may forbid some settings");
   }
 
-  void show_log(const std::string& batch, const Output& output) {
+  void show_log(const Output& output) {
     std::map<std::string, Strings> streams;
     std::string current = "stdout: ";
-    for (const std::string& line : call("GET", batch + "/log?from=0&size=-1").value("log", Strings())) {
+    for (const std::string& line : call("GET", path_ + "/log?from=0&size=-1").value("log", Strings())) {
       if (one_of(line, {"stdout: ", "\nstderr: ", "\nYARN Diagnostics: ", "\nKubernetes Diagnostics: "})) {
         current = line;
       } else {
@@ -62,15 +77,55 @@ class Livy {
       windows_[name].show_new(lines, name == "stdout: " ? output.out : output.err);
   }
 
- private:
   net::Url url_;
+  std::string path_;
   std::map<std::string, Window> windows_;
+};
+
+/// Livy only starts the job. How files reach the nodes is up to the cluster manager behind it.
+class Livy final : public Backend {
+ public:
+  explicit Livy(const config::Config& config)
+      : Backend(config),
+        manager_((config.cluster.behind_livy == "kubernetes" ? kubernetes_backend : yarn_backend).make(config)) {}
+
+  [[nodiscard]] bool needs_local_spark() const override { return false; }
+  [[nodiscard]] bool runs_images() const override { return manager_->runs_images(); }
+  [[nodiscard]] bool needs_boot_archive() const override { return manager_->needs_boot_archive(); }
+  [[nodiscard]] std::string driver_variables_key() const override { return manager_->driver_variables_key(); }
+  [[nodiscard]] std::string node_cache() const override { return manager_->node_cache(); }
+  void refuse_own_limits() const override { manager_->refuse_own_limits(); }
+
+  [[nodiscard]] std::string send(const Locations& locations, spark::Settings& settings) const override {
+    return manager_->send(locations, settings);
+  }
+  [[nodiscard]] std::string address_on_nodes(const std::string& file_uri) const override {
+    return manager_->address_on_nodes(file_uri);
+  }
+  void add_own_settings(spark::Settings& settings, const Shipment& shipment) const override {
+    manager_->add_own_settings(settings, shipment);
+  }
+
+  [[nodiscard]] Launch launch(const Plan& plan, const Shipment&) const override {
+    return {.request = livy_body(plan.submission)};
+  }
+
+  [[nodiscard]] std::unique_ptr<Run> start(const Plan& plan) const override {
+    return std::make_unique<Batch>(cut(config().cluster.master, "+").second, plan.launch.request,
+                                   config().here.variables);
+  }
+
+ private:
+  std::unique_ptr<Backend> manager_;
 };
 
 }  // namespace
 
-Json livy_body(const Submission& submission) {
-  Properties conf = submission.properties(false);
+const BackendKind livy_backend{
+    .master_prefix = "livy+", .example = "livy+http://HOST:PORT", .make = make<Livy>, .facts = {.is_gateway = true}};
+
+Json livy_body(const spark::Submission& submission) {
+  spark::Properties conf = submission.properties(false);
   // The server chooses these, and by default rejects a request that names them.
   for (const auto* key : {"spark.master", "spark.submit.deployMode"}) conf.erase(key);
   // On YARN, Spark 2.4 would ignore the user's archives, and let their files replace ours.
@@ -88,19 +143,4 @@ Json livy_body(const Submission& submission) {
   return body;
 }
 
-int run_on_livy(const std::string& url, const Submission& submission, const Output& output) {
-  Livy livy(url);
-  const std::string batch =
-      std::format("/batches/{}", livy.call("POST", "/batches", livy_body(submission)).at("id").get<std::int64_t>());
-  report::note(std::format("Started {}{}", url, batch));
-  const auto look = [&]() -> std::optional<int> {
-    const std::string state = livy.call("GET", batch + "/state").value("state", "");
-    livy.show_log(batch, output);
-    if (!one_of(state, {"success", "dead", "killed", "error"})) return std::nullopt;
-    return state == "success" ? 0 : 1;
-  };
-  return stopping_on_interrupt([&] { return poll_until_done(url + batch, 500ms, look); },
-                               [&] { livy.call("DELETE", batch); });
-}
-
-}  // namespace envship::spark
+}  // namespace envship::cluster

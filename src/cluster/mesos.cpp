@@ -1,33 +1,15 @@
-// Spark's REST submission protocol, as the Mesos and DC/OS dispatcher speaks it.
+// Mesos and DC/OS. In cluster mode a job goes to the dispatcher, in Spark's REST submission protocol.
 #include "base/report.hpp"
-#include "cluster/run.hpp"
+#include "cluster/backends.hpp"
+#include "net/http.hpp"
 
-namespace envship::spark {
+namespace envship::cluster {
 namespace {
 
 using namespace std::chrono_literals;
 
-Json call(const std::string& base, const std::string& method, const std::string& path, const Json& body = {}) {
-  net::Request request{.method = method,
-                       .url = base + "/v1/submissions/" + path,
-                       .headers = {"Content-Type: application/json;charset=UTF-8"},
-                       .body = body.is_null() ? "" : to_text(body),
-                       .attempts = path == "create" ? 1 : 3};
-  if (const auto token = variable("DCOS_ACS_TOKEN")) request.headers.push_back("Authorization: token=" + *token);
-  const net::Response response = net::send(request);
-  if (response.status == 401)
-    throw Error("the dispatcher at {} refused the credentials", base).hint("set DCOS_ACS_TOKEN");
-  if (response.busy() && method == "GET") throw net::Unreachable("the dispatcher answers {}", response.summary());
-  const Json answer = response.json();
-  if (response.ok() && answer.value("success", false)) return answer;
-  throw Error("the dispatcher at {} refused the {}: {}", base, path == "create" ? "submission" : "request",
-              answer.value("message", response.summary()));
-}
-
-}  // namespace
-
-Json dispatcher_body(const Submission& submission, const Version& spark) {
-  Properties properties = submission.properties(true);
+Json dispatcher_body(const spark::Submission& submission, const Version& spark) {
+  spark::Properties properties = submission.properties(true);
   properties.emplace("spark.app.name", fs::path(submission.job).filename());
   // An empty main class is what says Python.
   return {{"action", "CreateSubmissionRequest"}, {"clientSparkVersion", spark.str()},
@@ -36,13 +18,20 @@ Json dispatcher_body(const Submission& submission, const Version& spark) {
           {"sparkProperties", properties}};
 }
 
-int run_on_dispatcher(const Submission& submission, const Version& spark, const Output& output) {
-  std::string base(trim(cut(submission.get("spark.master"), "mesos://").second, "/"));
-  if (!base.contains("://")) base.insert(0, "http://");
-  const std::string id = call(base, "POST", "create", dispatcher_body(submission, spark)).at("submissionId");
-  report::note(std::format("Started {}; its output is in its Mesos sandbox", id));
-  const auto look = [&]() -> std::optional<int> {
-    const Json status = call(base, "GET", "status/" + net::escape(id));
+class DispatchedDriver final : public Run {
+ public:
+  DispatchedDriver(const std::string& master, const Json& request, Environ variables)
+      : url_(trim(cut(master, "mesos://").second, "/")), variables_(std::move(variables)) {
+    if (!url_.contains("://")) url_.insert(0, "http://");
+    id_ = call("POST", "create", request).at("submissionId");
+    report::note(std::format("Started {}; its output is in its Mesos sandbox", id_));
+  }
+
+  [[nodiscard]] std::string name() const override { return id_; }
+  [[nodiscard]] std::chrono::milliseconds poll_interval() const override { return 1000ms; }
+
+  [[nodiscard]] std::optional<int> poll(const Output& output) override {
+    const Json status = call("GET", "status/" + net::escape(id_));
     const std::string state = status.value("driverState", "");
     if (one_of(state, {"QUEUED", "SUBMITTED", "RUNNING", "RETRYING", "RELAUNCHING"})) return std::nullopt;
     // The dispatcher calls every driver that has ended FINISHED. The task's own state is in the message.
@@ -51,9 +40,75 @@ int run_on_dispatcher(const Submission& submission, const Version& spark, const 
       return 0;
     output.err(std::format("{}: {}\n", state, message));
     return 1;
-  };
-  return stopping_on_interrupt([&] { return poll_until_done(id, 1000ms, look); },
-                               [&] { call(base, "POST", "kill/" + net::escape(id)); });
-}
+  }
 
-}  // namespace envship::spark
+  void stop() override { call("POST", "kill/" + net::escape(id_)); }
+
+ private:
+  Json call(const std::string& method, const std::string& path,
+            const Json& body = {}) const {  // NOLINT(modernize-use-nodiscard)
+    net::Request request{.method = method,
+                         .url = url_ + "/v1/submissions/" + path,
+                         .headers = {"Content-Type: application/json;charset=UTF-8"},
+                         .body = body.is_null() ? "" : to_text(body),
+                         .attempts = path == "create" ? 1 : 3};
+    if (const auto token = variables_.get("DCOS_ACS_TOKEN"))
+      request.headers.push_back("Authorization: token=" + *token);
+    const net::Response response = net::send(request);
+    if (response.status == 401)
+      throw Error("the dispatcher at {} refused the credentials", url_).hint("set DCOS_ACS_TOKEN");
+    if (response.busy() && method == "GET") throw net::Unreachable("the dispatcher answers {}", response.summary());
+    const Json answer = response.json();
+    if (response.ok() && answer.value("success", false)) return answer;
+    throw Error("the dispatcher at {} refused the {}: {}", url_, path == "create" ? "submission" : "request",
+                answer.value("message", response.summary()));
+  }
+
+  std::string url_;
+  Environ variables_;
+  std::string id_;
+};
+
+class Mesos final : public Backend {
+ public:
+  using Backend::Backend;
+
+  [[nodiscard]] bool needs_local_spark() const override { return !in_cluster_mode(); }
+  [[nodiscard]] std::string driver_variables_key() const override { return "spark.mesos.driverEnv."; }
+
+  void refuse_own_limits() const override {
+    if (spark() >= Version(4, 0))
+      throw Error("Spark {} does not run on Mesos", spark().str())
+          .hint("use Spark 3.5, and say so with --spark-version 3.5");
+    const std::string address = config().transport.store_url.empty() ? store() : config().transport.store_url;
+    if (in_cluster_mode() && !address.empty() && !store_is_shared_folder() &&
+        !starts_with_any(address, {"http", "hdfs", "s3"}))
+      throw Error("Mesos cannot fetch from {}", store()).hint("give the store's HTTP address with --store-url");
+  }
+
+  [[nodiscard]] std::string send(const Locations& locations, spark::Settings& settings) const override {
+    if (!needs_boot_archive()) return Backend::send(locations, settings);
+    // Mesos's own fetcher is the only one that reaches the driver. It extracts the archive into the sandbox.
+    Strings& uris = settings.lists["spark.mesos.uris"];
+    uris.push_back(locations.boot_archive);
+    uris.append_range(locations.layers);
+    return in_working_folder(locations.launcher);
+  }
+
+  [[nodiscard]] Launch launch(const Plan& plan, const Shipment& shipment) const override {
+    return in_cluster_mode() ? Launch{.request = dispatcher_body(plan.submission, spark())}
+                             : Backend::launch(plan, shipment);
+  }
+
+  [[nodiscard]] std::unique_ptr<Run> start(const Plan& plan) const override {
+    if (!in_cluster_mode()) return Backend::start(plan);
+    return std::make_unique<DispatchedDriver>(config().cluster.master, plan.launch.request, config().here.variables);
+  }
+};
+
+}  // namespace
+
+const BackendKind mesos_backend{
+    .master_prefix = "mesos://", .example = "mesos://HOST:PORT", .make = make<Mesos>, .facts = {.lacks_spark_4 = true}};
+
+}  // namespace envship::cluster

@@ -1,28 +1,19 @@
-// From a cluster and an artifact to Spark's settings. Pure functions: nothing here reads a file or a variable.
 #pragma once
 
-#include "base/version.hpp"
+#include "base/process.hpp"
+#include "bundle/manifest.hpp"
 #include "spark/submission.hpp"
 
-namespace envship::spark {
+namespace envship::cluster {
 
-enum class Manager : std::uint8_t { local, standalone, yarn, kubernetes, mesos, emr_serverless, connect };
-
-struct Cluster {
-  Manager manager = Manager::local;
-  bool cluster_mode = false;
-  Version spark;
-  /// Something other than envship starts the driver, such as Livy or Airflow. It sees none of this machine's files.
-  bool submitted_elsewhere = false;
-
-  [[nodiscard]] bool driver_is_here() const { return !cluster_mode && !submitted_elsewhere; }
+/// What must be in the store before the launch.
+struct Uploads {
+  bundle::Manifest manifest;    ///< With those of its layers that the store lacks.
+  std::vector<fs::path> files;  ///< Launchers, scripts and the user's own files.
 };
 
-/// `local-cluster` counts as local: its executors see this machine's files.
-[[nodiscard]] Manager manager_of(const std::string& master);
-
-/// Where the nodes, and a driver on this machine, can find the environment.
-struct Artifact {
+/// Where the nodes, and a driver on this machine, find the environment.
+struct Locations {
   std::string local_launcher;  ///< Its path on this machine.
   std::string installed;       ///< A path at which every node has the launcher, from a shared mount or an image.
   std::string launcher;        ///< For Spark to ship: a local path or a URI.
@@ -30,18 +21,31 @@ struct Artifact {
   Strings layers;              ///< For Spark to ship. Empty where the launcher reads them from a shared mount.
 };
 
-/// Throws where no settings could make a job run, and names a combination that works.
-void require_possible(const Cluster& cluster, bool installed_on_nodes);
-/// Whether everything, the job too, must be in a store, since the cluster cannot fetch from this machine.
-[[nodiscard]] bool needs_store(const Cluster& cluster);
-[[nodiscard]] bool needs_boot_archive(const Cluster& cluster);
+/// What starts the job: a program on this machine or, if there is a `request`, a server's API.
+struct Launch {
+  Command command;
+  Json request;
+  /// Written before the command runs, so that secret settings stand in no argument list.
+  fs::path private_file;
+  std::string private_text;
+  Strings secret_variables;  ///< Those of the command's whose values must not be shown.
+};
 
-[[nodiscard]] Settings plan(const Cluster& cluster, const Artifact& artifact);
+/// Everything that a run does. `--dry-run` prints it, `conf` renders it, and a real run executes it.
+struct Plan {
+  std::optional<Uploads> uploads;
+  Locations locations;
+  spark::Submission submission;  ///< The user's, with envship's settings merged in.
+  /// Spark 4 starts some workers beside the driver, by the executors' relative path. If this is set, it is that path,
+  /// and must lead to the local launcher while the driver runs.
+  std::string driver_link;
+  std::string run_name;  ///< By which the job is found again on the cluster.
+  Launch launch;
+};
 
-/// Sets a variable for the executors, and for a driver that runs on the cluster.
-void pass_variable(Settings& settings, const Cluster& cluster, const std::string& name, const std::string& value);
+/// With no value whose key names a secret, and no credentials in any address.
+[[nodiscard]] Json without_secrets(Json value);
+/// The plan for people and programs to read, with no secret in it.
+[[nodiscard]] Json to_print(const Plan& plan);
 
-/// Throws for a Maven package or jar whose Scala suffix does not suit the cluster. `scala` is empty if unknown.
-void require_scala(const Submission& submission, const Version& spark, const Version& scala);
-
-}  // namespace envship::spark
+}  // namespace envship::cluster

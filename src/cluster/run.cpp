@@ -1,40 +1,70 @@
 #include "cluster/run.hpp"
 
 #include "base/report.hpp"
+#include "cluster/driver_link.hpp"
+#include "net/http.hpp"
 
-namespace envship::spark {
+namespace envship::cluster {
+namespace {
 
-int run_here(const Command& submit, const Output& output) {
-  bool interrupted = false;
-  const int status = run_in_foreground(submit, output.out, output.err, interrupted);
-  return interrupted && status <= 1 && output.out ? interrupted_status : status;
-}
-
-int poll_until_done(const std::string& job, std::chrono::milliseconds interval,
-                    const std::function<std::optional<int>()>& look) {
+int wait_for_end(Run& run, const Output& output) {
   constexpr std::chrono::minutes patience(5);
   std::optional<std::chrono::steady_clock::time_point> lost;
-  for (;; net::pause(interval)) {
+  for (;; net::pause(run.poll_interval())) {
     try {
-      if (const auto status = look()) return *status;
+      if (const auto status = run.poll(output)) return *status;
       lost.reset();
     } catch (const net::Unreachable& error) {
       const auto now = std::chrono::steady_clock::now();
-      if (!lost) report::warn(std::format("{}; still waiting for {}", error.what(), job));
-      if (now - lost.emplace(lost.value_or(now)) > patience)
-        throw Error("{}", error.what()).hint("{} may still be running, so look before you submit it again", job);
+      if (!lost) report::warn(std::format("{}; still waiting for {}", error.what(), run.name()));
+      if (now - lost.emplace(lost.value_or(now)) > patience) {
+        throw Error("{}", error.what()).hint("{} may still be running, so look before you submit it again", run.name());
+      }
     }
   }
 }
 
-int stopping_on_interrupt(const std::function<int()>& follow, const std::function<void()>& stop) {
+class DriverHere final : public Run {
+ public:
+  explicit DriverHere(const Plan& plan) : launch_(plan.launch) {
+    if (!plan.driver_link.empty()) link_.emplace(plan.driver_link, plan.locations.local_launcher);
+    // Extracting then overlaps the JVM's start.
+    start_detached(
+        {.arguments = {plan.locations.local_launcher, "--envship-unpack"}, .variables = launch_.command.variables},
+        "/dev/null");
+  }
+
+  [[nodiscard]] std::string name() const override { return "the driver"; }
+  [[nodiscard]] std::optional<int> poll(const Output& output) override { return run_command(launch_, output); }
+  void stop() override {}  // The signal has been passed on to it, and it has ended.
+
+ private:
+  Launch launch_;
+  std::optional<DriverLink> link_;
+};
+
+}  // namespace
+
+int follow(Run& run, const Output& output) {
   try {
-    return follow();
+    return wait_for_end(run, output);
   } catch (const Interrupted&) {
     take_interrupt();
-    stop();
+    run.stop();
     return interrupted_status;
   }
 }
 
-}  // namespace envship::spark
+int run_command(const Launch& launch, const Output& output) {
+  if (!launch.private_file.empty()) write_file(launch.private_file, launch.private_text, 0600);
+  bool interrupted = false;
+  const int status = run_in_foreground(launch.command, output.out, output.err, interrupted);
+  // A shell, which has the terminal, survives Ctrl-C. So may a job that handles the signal and has a status to give.
+  const bool ended_by_signal = status <= 1 || status > 128;
+  if (interrupted && output.out && ended_by_signal) throw Interrupted();
+  return status;
+}
+
+std::unique_ptr<Run> start_driver_here(const Plan& plan) { return std::make_unique<DriverHere>(plan); }
+
+}  // namespace envship::cluster

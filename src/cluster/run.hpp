@@ -1,12 +1,13 @@
-// One runner for each way to submit. Each shows the job's output, stops the job on Ctrl-C, and returns its result.
 #pragma once
 
-#include "net/hadoop.hpp"
-#include "spark/installation.hpp"
-#include "spark/submission.hpp"
+#include <chrono>
+#include <memory>
 
-namespace envship::spark {
+#include "cluster/plan.hpp"
 
+namespace envship::cluster {
+
+/// Where a job's output goes. With no sinks, it has the terminal to itself.
 struct Output {
   Sink out;
   Sink err;
@@ -14,30 +15,28 @@ struct Output {
 
 inline constexpr int interrupted_status = 130;
 
-/// spark-submit, where the driver is its child.
-[[nodiscard]] int run_here(const Command& submit, const Output& output);
-/// spark-submit in cluster mode, which itself shows none of the driver's output and leaves the job running on Ctrl-C.
-/// `tag` is one of the submission's spark.yarn.tags.
-[[nodiscard]] int run_on_yarn(const Command& submit, const std::string& tag, const net::HadoopSettings& hadoop,
-                              const Output& output);
-/// The same, where spark-submit also exits 0 when the driver fails. The submission must name the driver's pod.
-[[nodiscard]] int run_on_kubernetes(const Command& submit, const Submission& submission, const Output& output);
+/// A job that has been handed to a cluster.
+class Run {
+ public:
+  virtual ~Run() = default;
 
-[[nodiscard]] Json livy_body(const Submission& submission);
-[[nodiscard]] int run_on_livy(const std::string& url, const Submission& submission, const Output& output);
+  /// For messages, such as "the pod etl-driver".
+  [[nodiscard]] virtual std::string name() const = 0;
+  /// Shows the output that is new, and returns the exit status once there is one. It waits for as long as a program
+  /// of the run is running on this machine, and throws Interrupted after Ctrl-C.
+  [[nodiscard]] virtual std::optional<int> poll(const Output& output) = 0;
+  [[nodiscard]] virtual std::chrono::milliseconds poll_interval() const { return std::chrono::milliseconds(500); }
+  virtual void stop() = 0;
+};
 
-[[nodiscard]] Json dispatcher_body(const Submission& submission, const Version& spark);
-[[nodiscard]] int run_on_dispatcher(const Submission& submission, const Version& spark, const Output& output);
+/// Shows the run until it ends, stops it on Ctrl-C, and returns its status. A job outlives a restart of the server
+/// that is asked about it, and so does this.
+[[nodiscard]] int follow(Run& run, const Output& output);
 
-/// The command that runs a job here, against a Spark Connect server, after giving its session the files.
-[[nodiscard]] Command connect_command(const Installation& spark, const Submission& submission);
+/// Runs a launch's command to its end. Throws Interrupted if that came of Ctrl-C.
+[[nodiscard]] int run_command(const Launch& launch, const Output& output);
 
-/// Calls `look` until it gives the job's status. A job outlives a restart of the server that is asked, and so does
-/// this.
-[[nodiscard]] int poll_until_done(const std::string& job, std::chrono::milliseconds interval,
-                                  const std::function<std::optional<int>()>& look);
+/// A run whose driver is the launch's command, or a child of it.
+[[nodiscard]] std::unique_ptr<Run> start_driver_here(const Plan& plan);
 
-/// Runs `follow`. After Ctrl-C it calls `stop`, and returns the status for that.
-[[nodiscard]] int stopping_on_interrupt(const std::function<int()>& follow, const std::function<void()>& stop);
-
-}  // namespace envship::spark
+}  // namespace envship::cluster

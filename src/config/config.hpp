@@ -1,48 +1,97 @@
 #pragma once
 
-#include "cluster/plan.hpp"
-#include "config/flags.hpp"
-#include "resolve/request.hpp"
+#include <functional>
+
+#include "config/profile.hpp"
+#include "environment/target.hpp"
 #include "spark/installation.hpp"
-#include "store/store.hpp"
 
-namespace envship::steps {
+namespace envship::config {
 
-/// The options, and what follows from them and from this machine. Costly things are made when first asked for.
-class Context {
- public:
-  /// With `submitted_elsewhere`, this machine's Spark says nothing about the cluster's.
-  explicit Context(Options given, bool submitted_elsewhere = false);
+/// Which environment to ship.
+struct Packages {
+  std::string env;
+  std::string conda_name;
+  std::string python;
+  Strings wheels;  ///< Of --with, as is `conda`.
+  Strings conda;
+  Strings without;
+  Strings extras;
+  Strings groups;
+  bool upgrade = false;
+  bool slim = false;
+  bool with_envship = false;  ///< The job installs packages as it runs.
 
-  Options options;
-  Target target;
-  Version spark_version;
-  std::optional<spark::Installation> found_spark;
-  bool ships_envship = false;  ///< The job installs packages as it runs.
-
-  [[nodiscard]] std::optional<fs::path> job() const;
-  [[nodiscard]] std::string master() const;
-  [[nodiscard]] bool is_livy() const { return master().starts_with("livy+"); }
-  [[nodiscard]] spark::Cluster cluster() const;
-  [[nodiscard]] source::Request request(bool for_cluster) const;
-
-  /// The machine's Spark, or else the embedded one. Either gets a Java runtime if the machine has none.
-  [[nodiscard]] const spark::Installation& spark();
-  /// Only if that takes no installing.
-  [[nodiscard]] std::optional<spark::Installation> spark_at_hand() const;
-  [[nodiscard]] store::Store& store(const std::string& uri);
-  /// That store's own URI. A dry run guesses it, and does not connect.
-  [[nodiscard]] std::string store_uri(const std::string& uri);
-
- private:
-  void take_sparks_variables();
-  void choose_spark_version();
-  void adopt_virtualenv_settings();
-  [[nodiscard]] std::string embedded_version() const;
-
-  bool submitted_elsewhere_;
-  std::optional<spark::Installation> spark_;
-  std::map<std::string, std::unique_ptr<store::Store>> stores_;
+  /// Takes one value of --with.
+  void add(const std::string& package);
 };
 
-}  // namespace envship::steps
+/// Which of the user's own files to ship.
+struct Code {
+  std::optional<fs::path> script;  ///< The job, unless it is a URI, which Spark fetches for itself.
+  Strings include;
+  fs::path mount;  ///< A folder that is shipped whole, and that relative paths find on every node.
+};
+
+struct Cluster {
+  std::string master;
+  std::string deploy_mode;  ///< As it was given. Only a backend cares whether it is valid.
+  /// Something other than envship starts the driver, such as Livy or Airflow. It sees none of this machine's files.
+  bool submitted_elsewhere = false;
+  std::string behind_livy;
+  Version spark;
+  bool spark_was_named = false;  ///< By a flag, the profile or the target.
+  std::optional<spark::Installation> local_spark;
+};
+
+/// How the environment gets to the nodes.
+struct Transport {
+  std::string store;
+  std::string store_url;
+  std::string node_cache;
+  std::string node_cache_volume;
+  std::string image_base;
+  std::string image_repository;
+};
+
+/// Everything that the user has said, by flag, profile or variable. Nothing later reads one of those, or changes this.
+struct Config {
+  Surroundings here;
+  std::string profile;
+  Packages packages;
+  Code code;
+  Target target;
+  Cluster cluster;
+  Transport transport;
+  spark::Submission submission;
+  bool check = true;
+  bool dry_run = false;
+  bool with_secrets = false;  ///< The settings go to the Python module, and not to a screen.
+};
+
+/// What a command takes for granted where the user has said nothing.
+struct Implied {
+  std::string master;  ///< Of a tool that submits by itself, and so in cluster mode.
+  std::string target;
+  bool submitted_elsewhere = false;
+};
+
+/// What a master's address says about the rest.
+struct MasterFacts {
+  bool is_gateway = false;     ///< It takes a request and submits for itself, in cluster mode.
+  bool lacks_spark_4 = false;  ///< Spark 4 has dropped it, so the embedded Spark is no guide to its version.
+};
+
+/// What merging has to ask of the folders above this one.
+struct Lookups {
+  std::function<MasterFacts(const std::string& master)> facts_of;
+  std::function<std::optional<spark::Installation>()> find_spark;
+  /// Fetches a file from a store, with the settings so far.
+  std::function<fs::path(const Config& so_far, const std::string& uri)> download;
+};
+
+/// A flag wins over the profile, that over what is implied, that over Spark's defaults, and those over variables.
+[[nodiscard]] Config merge(const Flags& typed, const Implied& implied, const Surroundings& here,
+                           const Lookups& lookups);
+
+}  // namespace envship::config

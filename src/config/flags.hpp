@@ -1,12 +1,11 @@
 #pragma once
 
-#include "environment/selection.hpp"
 #include "spark/submission.hpp"
 
-namespace envship::steps {
+namespace envship::config {
 
-/// What the user has said, on the command line and then in a profile.
-struct Options {
+/// A command line as it was typed. Only the parser writes one, and only `merge` reads one.
+struct Flags {
   // The environment
   std::string env;
   std::string conda_name;
@@ -15,10 +14,12 @@ struct Options {
   Strings without;
   Strings extras;
   Strings groups;
-  Strings include;
-  std::string mount;  ///< A folder that is shipped whole, and that relative paths find on every node.
   bool upgrade = false;
-  Selection selection;
+  bool slim = false;
+
+  // The project. The job's file is in `submission`.
+  Strings include;
+  std::string mount;
 
   // The cluster
   std::string profile;
@@ -30,17 +31,13 @@ struct Options {
   std::string node_cache_volume;
   std::string image_base;
   std::string image_repository;
-  std::string manager;  ///< What runs behind Livy.
+  std::string manager;
   std::string server;
   spark::Submission submission;
 
-  bool profile_applied = false;
   bool no_check = false;
   bool dry_run = false;
-  bool with_secrets = false;  ///< The settings go to the Python module, and not to a screen.
+  bool with_secrets = false;
 };
 
-/// Fills in what the user has not given, from the nearest envship.toml or [tool.envship].
-void apply_profile(Options& options);
-
-}  // namespace envship::steps
+}  // namespace envship::config

@@ -2,9 +2,10 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include "describe/formats.hpp"
 #include "document/documents.hpp"
 
-namespace envship::source {
+namespace envship::describe {
 namespace {
 
 // Comments, which conda itself passes over.
@@ -38,38 +39,28 @@ YAML::Node section_of_kind(const YAML::Node& parent, std::string_view name, YAML
       .hint("write each entry on a line of its own, as `{}`", is_list ? "- name" : "NAME: value");
 }
 
-void read_dependencies(const YAML::Node& dependencies, const fs::path& path, CondaFile& file,
-                       Requirements& requirements) {
-  for (const YAML::Node& entry : dependencies) {
-    if (entry.IsNull()) continue;
-    const std::string key = entry.IsMap() && entry.size() == 1 ? lower(entry.begin()->first.Scalar()) : "";
-    if (key == "pip") {
-      for (const YAML::Node& line : section_of_kind(entry, "pip", YAML::NodeType::Sequence, path))
-        requirements.add(line.as<std::string>(), place_of(line, path), path.parent_path());
-    }
-    if (one_of(key, {"pip", "sel(win)", "sel(osx)"})) continue;
-    if (entry.IsMap() && !one_of(key, {"sel(linux)", "sel(unix)"})) {
-      throw Error("{}: expected a package, or `pip:` and a list", place_of(entry, path))
-          .hint("write a version as name=1.2, and indent pip's packages below `- pip:`");
-    }
-    const auto spec = (entry.IsMap() ? entry.begin()->second : entry).as<std::string>();
-    if (is_for_another_system(conda_name_in(spec))) {
-      requirements.problems.push_back(std::format("{}: {} does not exist for Linux", place_of(entry, path), spec));
-    } else {
-      file.request.specs.push_back(spec);
-      file.places.push_back(place_of(entry, path));
-    }
+void read_dependency(const YAML::Node& entry, const fs::path& path, CondaPackages& file, Requirements& requirements) {
+  const std::string key = entry.IsMap() && entry.size() == 1 ? lower(entry.begin()->first.Scalar()) : "";
+  if (key == "pip") {
+    for (const YAML::Node& line : section_of_kind(entry, "pip", YAML::NodeType::Sequence, path))
+      requirements.add(line.as<std::string>(), place_of(line, path), path.parent_path());
+  }
+  if (entry.IsNull() || one_of(key, {"pip", "sel(win)", "sel(osx)"})) return;
+  if (entry.IsMap() && !one_of(key, {"sel(linux)", "sel(unix)"})) {
+    throw Error("{}: expected a package, or `pip:` and a list", place_of(entry, path))
+        .hint("write a version as name=1.2, and indent pip's packages below `- pip:`");
+  }
+  const auto spec = (entry.IsMap() ? entry.begin()->second : entry).as<std::string>();
+  if (is_for_another_system(conda_name_in(spec))) {
+    requirements.problems.push_back(std::format("{}: {} does not exist for Linux", place_of(entry, path), spec));
+  } else {
+    file.specs.push_back(spec);
+    file.places.push_back(place_of(entry, path));
   }
 }
 
-}  // namespace
-
-std::string conda_name_in(std::string_view spec) {
-  if (spec.contains("::")) spec.remove_prefix(spec.rfind("::") + 2);
-  return lower(spec.substr(0, spec.find_first_of(" =<>!~[")));
-}
-
-CondaFile read_environment_yml(const fs::path& path, Requirements& requirements) {
+/// The pip section goes to the requirements, as do the lines that only work on a Mac or on Windows.
+void read_environment_yml(const fs::path& path, const Choices&, Description& into) {
   try {
     const YAML::Node document = YAML::Load(read_text(path));
     if (!document.IsMap() || !section(document, "dependencies").IsSequence()) {
@@ -79,44 +70,64 @@ CondaFile read_environment_yml(const fs::path& path, Requirements& requirements)
     if (const YAML::Node pip = section(document, "pip"); !pip.IsNull())
       throw Error("{}: `pip` is outside `dependencies`", place_of(pip, path))
           .hint("make it an entry `- pip:` of that list");
-    CondaFile file{.name = section(document, "name").as<std::string>("environment")};
+    CondaPackages file{.name = section(document, "name").as<std::string>("environment")};
     Strings channels;
     for (const YAML::Node& channel : section_of_kind(document, "channels", YAML::NodeType::Sequence, path))
       channels.push_back(channel.as<std::string>());
     std::erase(channels, "nodefaults");
-    if (!channels.empty()) file.request.channels = channels;
-    read_dependencies(section(document, "dependencies"), path, file, requirements);
+    if (!channels.empty()) file.channels = channels;
+    for (const YAML::Node& entry : section(document, "dependencies"))
+      read_dependency(entry, path, file, into.requirements);
     for (const auto& entry : section_of_kind(document, "variables", YAML::NodeType::Map, path))
       file.variables[entry.first.as<std::string>()] = entry.second.Scalar();
-    return file;
+    into.conda = std::move(file);
   } catch (const YAML::Exception& error) {
     throw Error("{}:{}: {}", path, error.mark.line + 1, error.msg).hint("correct the YAML on that line");
   }
 }
 
-CondaFile read_explicit_list(const fs::path& path, const Target& target) {
-  CondaFile file{.name = "environment", .request = {.is_explicit = true}};
-  const std::string subdir = target.arch == "x86_64" ? "/linux-64/" : "/linux-aarch64/";
+void read_explicit_list(const fs::path& path, const Choices& choices, Description& into) {
+  CondaPackages file{.is_explicit = true};
+  const std::string subdir = "/" + choices.platform.conda_subdir() + "/";
   for (const auto& [index, raw] : std::views::enumerate(lines(read_text(path)))) {
     const std::string line(trim(raw));
     if (line.starts_with(variable_mark)) file.variables.insert(cut(line.substr(variable_mark.size()), "="));
-    if (line.starts_with(wheels_mark)) file.pylock = path.parent_path() / line.substr(wheels_mark.size());
+    if (line.starts_with(wheels_mark))
+      into.lock = {LockFile::Syntax::pylock, path.parent_path() / line.substr(wheels_mark.size())};
     if (line.empty() || starts_with_any(line, {"#", "@"})) continue;
     if (contains_any(line, {"/osx-", "/win-", "/linux-"}) && !line.contains(subdir)) {
       throw Error("{}:{}: this package is not for {}", path, index + 1, trim(subdir, "/"))
           .hint("an explicit list is for one platform; use `conda env export --from-history` instead");
     }
-    file.request.specs.push_back(split(line).front());
+    file.specs.push_back(split(line).front());
   }
-  return file;
+  into.conda = std::move(file);
 }
 
-std::string write_explicit_list(const Strings& urls, const std::map<std::string, std::string>& variables,
-                                const fs::path& pylock) {
+bool is_explicit_list(const fs::path& file, std::string_view) {
+  return std::ranges::any_of(lines(read_text(file)),
+                             [](const std::string& line) { return lower(trim(line)) == "@explicit"; });
+}
+
+}  // namespace
+
+std::string conda_name_in(std::string_view spec) {
+  if (spec.contains("::")) spec.remove_prefix(spec.rfind("::") + 2);
+  return lower(spec.substr(0, spec.find_first_of(" =<>!~[")));
+}
+
+const Format environment_yml_format{
+    .usual_names = {"environment.yml", "environment.yaml"},
+    .recognises = [](const fs::path&, std::string_view name) { return ends_with_any(name, {".yml", ".yaml"}); },
+    .read = read_environment_yml};
+
+const Format explicit_list_format{.recognises = is_explicit_list, .read = read_explicit_list};
+
+std::string write_explicit_list(const Lock& lock, const fs::path& pylock) {
   std::string text;
-  for (const auto& [name, value] : variables) text += std::format("{}{}={}\n", variable_mark, name, value);
+  for (const auto& [name, value] : lock.variables) text += std::format("{}{}={}\n", variable_mark, name, value);
   if (!pylock.empty()) text += std::format("{}{}\n", wheels_mark, pylock);
-  return std::format("{}@EXPLICIT\n{}\n", text, join(urls, "\n"));
+  return std::format("{}@EXPLICIT\n{}\n", text, join(lock.conda_packages, "\n"));
 }
 
-}  // namespace envship::source
+}  // namespace envship::describe

@@ -2,7 +2,7 @@
 
 #include "environment/environment.hpp"
 
-namespace envship::source {
+namespace envship::describe {
 namespace {
 
 std::string next_version(const Version& version, std::size_t position) {
@@ -105,4 +105,4 @@ const Json& named_part(const Json& parts, const std::string& name, std::string_v
   throw Error("{} has no {} `{}`", file, what, name).hint("it has: {}", names.empty() ? "none" : join(names, ", "));
 }
 
-}  // namespace envship::source
+}  // namespace envship::describe

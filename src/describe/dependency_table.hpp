@@ -1,9 +1,10 @@
 // Poetry, Pipenv and uv write a dependency as a name with a version or a table, in much the same words.
 #pragma once
 
+#include "base/json.hpp"
 #include "describe/requirements.hpp"
 
-namespace envship::source {
+namespace envship::describe {
 
 /// Poetry's "^1.2", "~1.2" and "1.2" as PEP 440 specifiers.
 [[nodiscard]] std::string from_poetry_version(std::string_view constraint);
@@ -16,4 +17,4 @@ void add_sources(Requirements& requirements, const Json& sources);
 /// An extra or a group by its name. `what` says which, for the error.
 const Json& named_part(const Json& parts, const std::string& name, std::string_view what, const fs::path& file);
 
-}  // namespace envship::source
+}  // namespace envship::describe

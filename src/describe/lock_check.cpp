@@ -1,6 +1,8 @@
 #include "describe/lock_check.hpp"
 
-namespace envship::source {
+#include "environment/from_cluster.hpp"
+
+namespace envship::describe {
 namespace {
 
 /// What a package asks for under one extra, on every platform.
@@ -9,7 +11,7 @@ Strings needs_of_extra(const PackageInfo& package, const std::string& extra) {
   for (const std::string& line : package.depends) {
     const auto [requirement, marker] = cut(line, ";");
     const Strings words = split(marker, " ='\"");
-    const bool is_another = name_in(requirement) != package.name && name_in(requirement) != "pyspark";
+    const bool is_another = name_in(requirement) != package.name && !comes_from_cluster(name_in(requirement));
     if (is_another && words.size() == 2 && words[0] == "extra" && normal_name(words[1]) == normal_name(extra))
       needs.push_back(name_in(requirement));
   }
@@ -18,10 +20,19 @@ Strings needs_of_extra(const PackageInfo& package, const std::string& extra) {
 
 }  // namespace
 
-std::optional<std::string> first_unmet(const Strings& requirements, const Json& locked,
+Strings lines_to_meet(const Requirements& requirements, const std::map<std::string, std::string>& installed) {
+  Strings lines = requirements.left_to_uv;
+  for (const auto& line : requirements.wanted) lines.push_back(line.text);
+  for (const auto& line : requirements.constraints) {
+    if (installed.contains(name_in(line.text))) lines.push_back(line.text);
+  }
+  return lines;
+}
+
+std::optional<std::string> first_unmet(const Strings& requirements, const LockedPackages& locked,
                                        std::span<const Package> installed) {
   std::map<std::string, std::string> versions;
-  for (const Json& package : locked) versions[package.at("name")] = package.value("version", "");
+  for (const LockedPackage& package : locked) versions[package.name] = package.version;
   const auto is_met = [&](const std::string& line) {
     if (contains_any(line, {";", "@", "/"})) return true;
     const auto version = versions.find(name_in(line));
@@ -40,4 +51,4 @@ std::optional<std::string> first_unmet(const Strings& requirements, const Json& 
   return unmet == requirements.end() ? std::nullopt : std::optional(*unmet);
 }
 
-}  // namespace envship::source
+}  // namespace envship::describe

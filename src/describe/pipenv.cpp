@@ -1,8 +1,9 @@
 #include "describe/dependency_table.hpp"
-#include "describe/pyproject.hpp"
+#include "describe/formats.hpp"
 #include "document/documents.hpp"
+#include "environment/environment.hpp"
 
-namespace envship::source {
+namespace envship::describe {
 namespace {
 
 /// Pipfile and its lock differ only in their names for things.
@@ -14,24 +15,23 @@ struct PipenvNames {
 };
 
 void add_pipenv(Requirements& requirements, const Json& document, const PipenvNames& names, const fs::path& file,
-                const Request& request) {
+                const Choices& choices) {
   const Json& settings = at_path(document, names.settings);
   add_sources(requirements, at_path(settings, names.sources));
   add_table(requirements, at_path(document, names.packages), file);
-  for (const auto& group : request.groups)
+  for (const auto& group : choices.groups)
     add_table(requirements, named_part(document, group == "dev" ? names.development : group, "group", file), file);
   if (const Json& python = at_path(settings, "/requires/python_version"); python.is_string())
     requirements.requires_python = std::format("=={}.*", python.get<std::string>());
 }
 
-}  // namespace
-
-void add_pipfile(Requirements& requirements, const fs::path& pipfile, const Request& request) {
-  add_pipenv(requirements, read_toml(pipfile), {"", "/source", "/packages", "dev-packages"}, pipfile, request);
+void read_pipfile(const fs::path& pipfile, const Choices& choices, Description& into) {
+  add_pipenv(into.requirements, read_toml(pipfile), {"", "/source", "/packages", "dev-packages"}, pipfile, choices);
 }
 
-void add_pipfile_lock(Requirements& requirements, const fs::path& lock, const Request& request) {
-  add_pipenv(requirements, read_json(lock), {"/_meta", "/sources", "/default", "develop"}, lock, request);
+void read_pipfile_lock(const fs::path& lock, const Choices& choices, Description& into) {
+  Requirements& requirements = into.requirements;
+  add_pipenv(requirements, read_json(lock), {"/_meta", "/sources", "/default", "develop"}, lock, choices);
   // Where the Pipfile has moved on, its new packages are added, and a changed version is a conflict.
   const fs::path pipfile = fs::path(lock).replace_extension();
   if (!fs::exists(pipfile)) return;
@@ -43,4 +43,23 @@ void add_pipfile_lock(Requirements& requirements, const fs::path& lock, const Re
   }
 }
 
-}  // namespace envship::source
+std::optional<LockBeside> lock_of_pipfile(const fs::path& pipfile) {
+  const fs::path lock = pipfile.native() + ".lock";
+  return fs::exists(lock) ? std::optional(LockBeside{&pipfile_lock_format, lock}) : std::nullopt;
+}
+
+}  // namespace
+
+const Format pipfile_format{.usual_names = {"pipfile"},
+                            .recognises = [](const fs::path&, std::string_view name) { return name == "pipfile"; },
+                            .read = read_pipfile,
+                            .has_extras_and_groups = true,
+                            .lock_beside = lock_of_pipfile};
+
+const Format pipfile_lock_format{
+    .usual_names = {"pipfile.lock"},
+    .recognises = [](const fs::path&, std::string_view name) { return name == "pipfile.lock"; },
+    .read = read_pipfile_lock,
+    .has_extras_and_groups = true};
+
+}  // namespace envship::describe

@@ -1,11 +1,12 @@
-#include "describe/pyproject.hpp"
-
+// pyproject.toml, with standard (PEP 621) or Poetry's dependencies.
+#include "base/file.hpp"
 #include "describe/dependency_table.hpp"
+#include "describe/formats.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
 #include "net/url.hpp"
 
-namespace envship::source {
+namespace envship::describe {
 namespace {
 
 /// Templates give every project a build system, also those that are only a script.
@@ -21,9 +22,9 @@ bool is_package(const Json& document, const fs::path& folder) {
 }
 
 void add_poetry_dependencies(Requirements& requirements, const Json& poetry, const fs::path& file,
-                             const Request& request) {
+                             const Choices& choices) {
   std::set<std::string> optional;
-  for (const auto& extra : request.extras) {
+  for (const auto& extra : choices.extras) {
     for (const Json& name : named_part(at_path(poetry, "/extras"), extra, "extra", file))
       optional.insert(name_in(name.get<std::string>()));
   }
@@ -46,12 +47,12 @@ void note_left_to_uv(Requirements& requirements, const Json& lines, const Json& 
 }
 
 void add_standard_dependencies(Requirements& requirements, const Json& document, const fs::path& file,
-                               const Request& request) {
+                               const Choices& choices) {
   // Only uv can apply its own sources, compute dynamic dependencies, or follow an extra that names others.
-  const bool for_uv = !at_path(document, "/tool/uv").is_null() || !request.extras.empty() ||
+  const bool for_uv = !at_path(document, "/tool/uv").is_null() || !choices.extras.empty() ||
                       at_path(document, "/project/dependencies").is_null();
   if (for_uv) requirements.resolver_arguments.push_back(file);
-  for (const auto& extra : request.extras) {
+  for (const auto& extra : choices.extras) {
     note_left_to_uv(requirements, named_part(at_path(document, "/project/optional-dependencies"), extra, "extra", file),
                     document);
     requirements.resolver_arguments.push_back("--extra=" + extra);
@@ -61,28 +62,21 @@ void add_standard_dependencies(Requirements& requirements, const Json& document,
     requirements.add(line.get<std::string>(), file, file.parent_path());
 }
 
-}  // namespace
-
-bool declares_dependencies(const Json& pyproject) {
-  return !at_path(pyproject, "/project/dependencies").is_null() ||
-         !at_path(pyproject, "/tool/poetry/dependencies").is_null() ||
-         std::ranges::contains(at_path(pyproject, "/project/dynamic"), "dependencies");
-}
-
-void add_project(Requirements& requirements, const fs::path& pyproject, const Request& request) {
+void read_pyproject(const fs::path& pyproject, const Choices& choices, Description& into) {
+  Requirements& requirements = into.requirements;
   const Json document = read_toml(pyproject);
   const Json& poetry = at_path(document, "/tool/poetry");
   const fs::path folder = pyproject.parent_path();
   requirements.local_paths.push_back(pyproject);
   add_sources(requirements, at_path(poetry, "/source"));
   if (poetry.contains("dependencies") && at_path(document, "/project/dependencies").is_null()) {
-    add_poetry_dependencies(requirements, poetry, pyproject, request);
+    add_poetry_dependencies(requirements, poetry, pyproject, choices);
   } else if (document.contains("project")) {
-    add_standard_dependencies(requirements, document, pyproject, request);
+    add_standard_dependencies(requirements, document, pyproject, choices);
   }
   requirements.requires_python =
       document.value(Json::json_pointer("/project/requires-python"), requirements.requires_python);
-  for (const auto& group : request.groups) {
+  for (const auto& group : choices.groups) {
     if (poetry.contains("group")) {
       add_table(requirements, at_path(named_part(poetry["group"], group, "group", pyproject), "/dependencies"),
                 pyproject);
@@ -95,32 +89,35 @@ void add_project(Requirements& requirements, const fs::path& pyproject, const Re
   if (is_package(document, folder)) requirements.add(net::file_url(folder), pyproject, folder);
 }
 
-void add_poetry_lock(Requirements& requirements, const fs::path& lock, const Request& request) {
-  add_project(requirements, lock.parent_path() / "pyproject.toml", request);
-  const Json document = read_toml(lock);
-  std::map<std::string, std::vector<Json>> versions;
-  for (const Json& package : at_path(document, "/package"))
-    versions[normal_name(package.value("name", ""))].push_back(package);
-  for (const auto& [name, packages] : versions) {
-    for (const Json& package : packages) {
-      const Json source = package.value("source", Json::object());
-      Json pin{{"version", package.at("version")}};
-      if (source.value("type", "") == "git") {
-        // The locked commit replaces the branch that the project names.
-        pin = {{"git", source.at("url")}, {"rev", source.at("resolved_reference")}};
-        if (source.contains("subdirectory")) pin["subdirectory"] = source["subdirectory"];
-        requirements.overrides.push_back(requirement_from(name, pin));
-        continue;
-      }
-      // Several versions of one package are told apart by markers.
-      const Json& markers = at_path(package, "/markers");
-      if (packages.size() > 1 && !markers.is_null()) pin["markers"] = markers.is_object() ? markers.front() : markers;
-      if (packages.size() > 1 && markers.is_null()) pin["python"] = package.value("python-versions", "*");
-      for (const Json& file : package.value("files", at_path(document, "/metadata/files/" + name)))
-        pin["hashes"].push_back(file.at("hash"));
-      requirements.add(requirement_from(name, pin), std::format("{}: {}", lock, name), lock.parent_path(), true);
-    }
-  }
+/// Other tools keep their settings in the same file, which then says nothing about packages.
+bool declares_dependencies(const fs::path& file) {
+  const Json pyproject = read_toml(file);
+  return !at_path(pyproject, "/project/dependencies").is_null() ||
+         !at_path(pyproject, "/tool/poetry/dependencies").is_null() ||
+         std::ranges::contains(at_path(pyproject, "/project/dynamic"), "dependencies");
 }
 
-}  // namespace envship::source
+std::optional<LockBeside> lock_of_project(const fs::path& file) {
+  const fs::path folder = file.parent_path();
+  if (file.filename() != "pyproject.toml") return std::nullopt;  // uv and Poetry lock no other file.
+  if (fs::exists(folder / "uv.lock")) return LockBeside{&uv_lock_format, folder / "uv.lock", file};
+  if (fs::exists(folder / "poetry.lock")) return LockBeside{&poetry_lock_format, folder / "poetry.lock"};
+  // Any other may be a script's, or an export that leaves the project itself out.
+  if (try_read_file(folder / "pylock.toml").value_or("").contains(R"(locks = "pyproject.toml")"))
+    return LockBeside{&pylock_format, folder / "pylock.toml", file};
+  return std::nullopt;
+}
+
+}  // namespace
+
+const Format pyproject_format{.usual_names = {"pyproject.toml"},
+                              .recognises =
+                                  [](const fs::path& file, std::string_view name) {
+                                    return name.ends_with(".toml") && !pylock_format.recognises(file, name);
+                                  },
+                              .read = read_pyproject,
+                              .has_extras_and_groups = true,
+                              .lists_packages = declares_dependencies,
+                              .lock_beside = lock_of_project};
+
+}  // namespace envship::describe

@@ -1,11 +1,12 @@
 #include "describe/requirements.hpp"
 
 #include "base/report.hpp"
+#include "describe/formats.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
 #include "net/url.hpp"
 
-namespace envship::source {
+namespace envship::describe {
 namespace {
 
 constexpr int deepest_include = 32;
@@ -17,13 +18,14 @@ std::string_view without_comment(std::string_view line) {
 }
 
 /// pip replaces ${NAME}, and leaves it where the variable is unset.
-std::string expand_variables(std::string_view line) {
+std::string expand_variables(std::string_view line, const Environ& variables) {
   std::string result;
   for (std::size_t at = line.find("${"); at != std::string_view::npos && line.substr(at).contains('}');
        at = line.find("${")) {
     const std::size_t end = line.find('}', at) + 1;
     result.append(line.substr(0, at));
-    result += variable(std::string(line.substr(at + 2, end - at - 3))).value_or(std::string(line.substr(at, end - at)));
+    result +=
+        variables.get(std::string(line.substr(at + 2, end - at - 3))).value_or(std::string(line.substr(at, end - at)));
     line.remove_prefix(end);
   }
   return result.append(line);
@@ -54,9 +56,19 @@ bool is_local(std::string_view place) {
                                     ends_with_any(place, {".whl", ".tar.gz", ".tgz", ".zip", ".tar.bz2"}));
 }
 
+bool is_index_option(std::string_view option) {
+  return one_of(option, {"index-url", "extra-index-url", "find-links", "trusted-host", "no-index", "cert",
+                         "client-cert", "proxy"});
+}
+
 }  // namespace
 
-void Requirements::add_file(const fs::path& path, bool constraint, int depth) {
+const Format requirements_format{
+    .usual_names = {"requirements.txt"},
+    .recognises = [](const fs::path&, std::string_view) { return false; },
+    .read = [](const fs::path& file, const Choices&, Description& into) { into.requirements.add_file(file); }};
+
+void Requirements::add_file(const fs::path& path, Role role, int depth) {
   std::string logical;
   std::size_t first = 0;
   for (const auto& [index, line] : std::views::enumerate(lines(read_text(path) + "\n\n"))) {
@@ -65,27 +77,26 @@ void Requirements::add_file(const fs::path& path, bool constraint, int depth) {
     if (logical.ends_with('\\')) {
       logical.back() = ' ';
     } else {
-      add(std::exchange(logical, ""), std::format("{}:{}", path, first), path.parent_path(), constraint, depth);
+      add(std::exchange(logical, ""), std::format("{}:{}", path, first), path.parent_path(), role, depth);
     }
   }
 }
 
-void Requirements::add(std::string_view line, const std::string& place, const fs::path& base, bool constraint,
-                       int depth) {
-  const std::string text = expand_variables(without_comment(line));
+void Requirements::add(std::string_view line, const std::string& place, const fs::path& base, Role role, int depth) {
+  const std::string text = expand_variables(without_comment(line), variables);
   if (wanted.size() + constraints.size() > most_lines) throw Error("{}: more than {} requirements", place, most_lines);
   if (text.empty()) return;
-  if (!text.starts_with('-')) return add_requirement(text, place, base, constraint);
+  if (!text.starts_with('-')) return add_requirement(text, place, base, role);
   for (std::string_view rest = text; !rest.empty();) {
     const std::size_t next = std::min({rest.find(" --"), rest.find(" -i "), rest.find(" -f "), rest.size()});
     const auto [option, value] = split_option(rest.substr(0, next));
-    add_option(option, value, place, base, constraint, depth);
+    add_option(option, value, place, base, role, depth);
     rest = trim(rest.substr(next));
   }
 }
 
 void Requirements::add_option(const std::string& option, const std::string& value, const std::string& place,
-                              const fs::path& base, bool constraint, int depth) {
+                              const fs::path& base, Role role, int depth) {
   if (one_of(option, {"requirement", "constraint"})) {
     if (!is_local("./" + value) && !value.starts_with("file:")) {
       wanted.push_back({std::format("--{} {}", option, value), place});
@@ -95,23 +106,25 @@ void Requirements::add_option(const std::string& option, const std::string& valu
     if (!fs::exists(included))
       throw Error("{}: {} does not exist", place, included).hint("correct the path on that line");
     if (depth == deepest_include) throw Error("{}: {} includes itself", place, included).hint("remove that line");
-    add_file(included, constraint || option == "constraint", depth + 1);
+    add_file(included, option == "constraint" ? Role::constraint : role, depth + 1);
   } else if (option == "editable") {
-    add_requirement(value.contains("://") || is_local(value) ? value : "./" + value, place, base, constraint);
+    add_requirement(value.contains("://") || is_local(value) ? value : "./" + value, place, base, role);
   } else if (option == "find-links" && (!value.contains("://") || value.starts_with("file:"))) {
-    indexes.set(option, locate(value, base));
+    index_options.emplace_back(option, locate(value, base));
+  } else if (is_index_option(option)) {
+    index_options.emplace_back(option, value);
   } else if (one_of(option, {"no-binary", "only-binary"})) {
     for (const auto& name : split(value, ",")) build_arguments.push_back(std::format("--{}={}", option, name));
   } else if (option == "pre") {
     build_arguments.emplace_back("--prerelease=allow");
   } else if (option == "require-hashes") {
     require_hashes = true;
-  } else if (!indexes.set(option, value) && !one_of(option, {"prefer-binary", "use-feature"})) {
+  } else if (!one_of(option, {"prefer-binary", "use-feature"})) {
     throw Error("{}: unknown option `--{}`", place, option).hint("correct or remove that line");
   }
 }
 
-void Requirements::add_requirement(std::string text, const std::string& place, const fs::path& base, bool constraint) {
+void Requirements::add_requirement(std::string text, const std::string& place, const fs::path& base, Role role) {
   text = replace_all(text, "\t", " ");
   const std::string options = text.substr(std::min(text.find(" --"), text.size()));
   text = trim(text.substr(0, text.size() - options.size()));
@@ -129,6 +142,12 @@ void Requirements::add_requirement(std::string text, const std::string& place, c
     if (!named && path.extension() == ".whl") location = cut(path.filename().native(), "-").first;
   }
   const std::string name = name_in(named ? target : location);
+  add_requirement_options(name, options, place);
+  (role == Role::constraint ? constraints : wanted).push_back({text, place});
+}
+
+void Requirements::add_requirement_options(const std::string& name, const std::string& options,
+                                           const std::string& place) {
   for (const auto& part : split(replace_all(options, " --", "\n--"), "\n")) {
     const auto [option, value] = split_option(part);
     if (option == "hash") {
@@ -141,7 +160,6 @@ void Requirements::add_requirement(std::string text, const std::string& place, c
       report::warn(std::format("{}: ignoring `--{}`, which cannot follow a requirement", place, option));
     }
   }
-  (constraint ? constraints : wanted).push_back({text, place});
 }
 
 bool Requirements::pins(const std::string& name) const {
@@ -151,4 +169,4 @@ bool Requirements::pins(const std::string& name) const {
   return std::ranges::any_of(wanted, pinning) || std::ranges::any_of(constraints, pinning);
 }
 
-}  // namespace envship::source
+}  // namespace envship::describe

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <map>
 #include <set>
 
-#include "base/json.hpp"
-#include "resolve/indexes.hpp"
+#include "base/environ.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
-namespace envship::source {
+namespace envship::describe {
+
+/// A constraint limits a package's versions without asking for the package.
+enum class Role : std::uint8_t { requirement, constraint };
 
 /// What the user asks of Python's indexes, from any kind of file. Includes are expanded and paths are absolute.
 struct Requirements {
@@ -15,12 +20,13 @@ struct Requirements {
   };
 
   fs::path folder;  ///< Of the file that they came from.
+  Environ variables;
   std::vector<Line> wanted;
   std::vector<Line> constraints;
   Strings overrides;
   std::map<std::string, std::set<std::string>> hashes;  ///< By name, each "algorithm:hex".
   bool require_hashes = false;
-  Indexes indexes = Indexes::from_pip_settings();
+  std::vector<std::pair<std::string, std::string>> index_options;  ///< pip's, without their dashes, in order.
   Strings resolver_arguments;
   Strings left_to_uv;       ///< The dependencies of a project file that uv is given whole.
   Strings build_arguments;  ///< For the resolver and the installer.
@@ -29,9 +35,9 @@ struct Requirements {
   Strings problems;  ///< Lines that cannot work on this machine. They are reported together.
 
   /// Adds one line in the syntax of a requirements file.
-  void add(std::string_view line, const std::string& place, const fs::path& base, bool constraint = false,
+  void add(std::string_view line, const std::string& place, const fs::path& base, Role role = Role::requirement,
            int depth = 0);
-  void add_file(const fs::path& path, bool constraint = false, int depth = 0);
+  void add_file(const fs::path& path, Role role = Role::requirement, int depth = 0);
 
   [[nodiscard]] bool empty() const { return wanted.empty() && resolver_arguments.empty(); }
   /// Whether the user has said which versions of a package they want.
@@ -39,8 +45,9 @@ struct Requirements {
 
  private:
   void add_option(const std::string& option, const std::string& value, const std::string& place, const fs::path& base,
-                  bool constraint, int depth);
-  void add_requirement(std::string text, const std::string& place, const fs::path& base, bool constraint);
+                  Role role, int depth);
+  void add_requirement(std::string text, const std::string& place, const fs::path& base, Role role);
+  void add_requirement_options(const std::string& name, const std::string& options, const std::string& place);
 };
 
-}  // namespace envship::source
+}  // namespace envship::describe

@@ -1,15 +1,22 @@
 // A script's own requirements (PEP 723).
+#include "describe/script.hpp"
+
 #include "describe/dependency_table.hpp"
-#include "describe/pyproject.hpp"
+#include "describe/formats.hpp"
 #include "document/documents.hpp"
 
-namespace envship::source {
+namespace envship::describe {
 namespace {
+
+std::string_view option_for(const Json& index) {
+  if (index.value("format", "") == "flat") return "find-links";
+  return index.value("default", false) ? "index-url" : "extra-index-url";
+}
 
 /// uv's resolver for requirements does not read these from a script.
 void add_uv_settings(Requirements& requirements, const Json& settings, const fs::path& script) {
-  const auto add = [&](const std::string& line, bool constraint = false) {
-    requirements.add(line, script, script.parent_path(), constraint);
+  const auto add = [&](const std::string& line, Role role = Role::requirement) {
+    requirements.add(line, script, script.parent_path(), role);
   };
   for (const std::string option : {"index-url", "extra-index-url", "find-links"}) {
     for (const Json& value : at_path(settings, "/" + option))
@@ -21,16 +28,30 @@ void add_uv_settings(Requirements& requirements, const Json& settings, const fs:
       throw Error("{}: envship cannot keep an index to some packages of a script", script)
           .hint("move the dependencies to a pyproject.toml, or remove `explicit`");
     }
-    const bool is_flat = index.value("format", "") == "flat";
-    add(std::format("--{} {}",
-                    is_flat ? "find-links" : (index.value("default", false) ? "index-url" : "extra-index-url"),
-                    index.value("url", "")));
+    add(std::format("--{} {}", option_for(index), index.value("url", "")));
   }
-  for (const Json& line : at_path(settings, "/constraint-dependencies")) add(line, true);
+  for (const Json& line : at_path(settings, "/constraint-dependencies")) add(line, Role::constraint);
   for (const Json& line : at_path(settings, "/override-dependencies")) requirements.overrides.push_back(line);
   if (settings.contains("exclude-newer"))
     requirements.build_arguments.push_back("--exclude-newer=" + settings.value("exclude-newer", ""));
   add_table(requirements, at_path(settings, "/sources"), script);
+}
+
+void read_script(const fs::path& script, const Choices&, Description& into) {
+  Requirements& requirements = into.requirements;
+  const auto block = script_block(script);
+  if (!block)
+    throw Error("{} has no `# /// script` block", script).hint("add one (PEP 723), or name a requirements file");
+  const Strings known{"dependencies", "requires-python", "tool"};
+  for (const auto& [key, value] : block->items()) {
+    if (!std::ranges::contains(known, key) && !block->contains("dependencies"))
+      throw Error("{}: the script block has the unknown key `{}`", script, key)
+          .hint("did you mean `{}`?", closest(key, known));
+  }
+  for (const Json& line : at_path(*block, "/dependencies"))
+    requirements.add(line.get<std::string>(), script, script.parent_path());
+  add_uv_settings(requirements, at_path(*block, "/tool/uv"), script);
+  requirements.requires_python = block->value("requires-python", "");
 }
 
 }  // namespace
@@ -48,20 +69,7 @@ std::optional<Json> script_block(const fs::path& script) {
   return std::nullopt;
 }
 
-void add_script(Requirements& requirements, const fs::path& script) {
-  const auto block = script_block(script);
-  if (!block)
-    throw Error("{} has no `# /// script` block", script).hint("add one (PEP 723), or name a requirements file");
-  const Strings known{"dependencies", "requires-python", "tool"};
-  for (const auto& [key, value] : block->items()) {
-    if (!std::ranges::contains(known, key) && !block->contains("dependencies"))
-      throw Error("{}: the script block has the unknown key `{}`", script, key)
-          .hint("did you mean `{}`?", closest(key, known));
-  }
-  for (const Json& line : at_path(*block, "/dependencies"))
-    requirements.add(line.get<std::string>(), script, script.parent_path());
-  add_uv_settings(requirements, at_path(*block, "/tool/uv"), script);
-  requirements.requires_python = block->value("requires-python", "");
-}
+const Format script_format{.recognises = [](const fs::path&, std::string_view name) { return name.ends_with(".py"); },
+                           .read = read_script};
 
-}  // namespace envship::source
+}  // namespace envship::describe

@@ -2,26 +2,16 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "base/error.hpp"
+#include "describe/formats.hpp"
 
-namespace envship::source {
+namespace envship::describe {
 
-/// Where an environment is described.
-struct Origin {
+/// Where an environment comes from.
+struct Source {
   enum class Kind : std::uint8_t {
     nothing,
-    requirements,
-    script,
-    project,
-    uv_lock,
-    poetry_lock,
-    pipfile,
-    pipfile_lock,
-    pylock,
-    environment_yml,
-    explicit_list,
+    file,         ///< One that describes the environment, in `format`.
     prefix,       ///< A conda environment or a venv.
     interpreter,  ///< A Python that is in neither, with its site-packages.
     archive,
@@ -33,21 +23,29 @@ struct Origin {
 
   Kind kind = Kind::nothing;
   fs::path path;
+  const Format* format = nullptr;
   /// Of a lock that was found and not named: the project or requirements file that it stands for.
   fs::path locks;
 
+  [[nodiscard]] bool is(const Format& other) const { return format == &other; }
+  /// Its packages have been chosen already, so there is nothing to resolve.
+  [[nodiscard]] bool is_installed() const { return kind != Kind::nothing && kind != Kind::file; }
+  /// It is packed as layers already, and can be shipped without being read.
+  [[nodiscard]] bool is_finished() const { return kind == Kind::bundle || kind == Kind::published; }
+  /// What a lock that was found stands for, or else this source itself.
+  [[nodiscard]] Source unlocked() const;
   /// For the line that says which was taken.
-  [[nodiscard]] std::string describe() const;
+  [[nodiscard]] std::string str() const;
 };
 
-/// What `--env` names or, without it, the job's own block, the nearest project file, or the active environment.
-[[nodiscard]] Origin find_origin(const std::string& env, const std::optional<fs::path>& job);
-[[nodiscard]] Origin find_conda_name(const std::string& name);
-/// What a lock that was found stands for, or else the origin itself.
-[[nodiscard]] Origin unlocked(const Origin& origin);
-[[nodiscard]] std::optional<Origin> active_environment();
+/// What `--env` names.
+[[nodiscard]] Source named_source(const std::string& env, const Environ& variables);
+[[nodiscard]] Source conda_source(const std::string& name, const Environ& variables);
+/// Without `--env`: the script's own block, else the nearest file from `start` upwards, else the active environment.
+[[nodiscard]] Source find_source(const std::optional<fs::path>& script, const fs::path& start,
+                                 const Environ& variables);
 
-/// `start` and the folders above it, up to the repository's root or the home folder.
-[[nodiscard]] std::vector<fs::path> enclosing_folders(const fs::path& start);
+/// What the source's file asks for, and then `choices.with`.
+[[nodiscard]] Description read(const Source& source, const Choices& choices);
 
-}  // namespace envship::source
+}  // namespace envship::describe

@@ -58,7 +58,7 @@ struct Interpreter {
   Version version;
   std::string executable;  ///< "bin/python3.12"
   std::string library;     ///< "lib/python3.12"
-  std::string host;        ///< An interpreter of the same series that runs on this machine.
+  std::string host;        ///< One of the same series that runs on this machine. `resolve` sees to it.
 
   [[nodiscard]] std::string site_packages() const { return library + "/site-packages"; }
 };

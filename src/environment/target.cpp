@@ -1,6 +1,7 @@
 #include "environment/target.hpp"
 
 #include "base/file.hpp"
+#include "base/machine.hpp"
 #include "base/text.hpp"
 #include "document/documents.hpp"
 
@@ -16,8 +17,7 @@ fs::path saved_path(const std::string& name) {
 }
 
 Target from_table(const Json& table) {
-  return {.arch = table.value("arch", "x86_64"),
-          .glibc = table.at("glibc"),
+  return {.platform = {table.value("arch", "x86_64"), table.at("glibc")},
           .chosen = true,
           .spark = table.value("spark", Version()),
           .python = table.value("python", Version())};
@@ -26,7 +26,7 @@ Target from_table(const Json& table) {
 }  // namespace
 
 Target parse_target(std::string_view text) {
-  Target target{.arch = host_arch(), .chosen = !text.empty()};
+  Target target{.platform = {host_arch(), {2, 28}}, .chosen = !text.empty()};
   if (text.empty()) return target;
   if (const std::string name(text); has_saved_target(name)) return from_table(read_toml(saved_path(name)));
 
@@ -42,11 +42,11 @@ Target parse_target(std::string_view text) {
   for (const std::string& word : split(rest, "-:,/ ")) {
     const Version glibc(replace_all(word, "glibc", ""));
     if (one_of(word, {"x86_64", "amd64"})) {
-      target.arch = "x86_64";
+      target.platform.arch = "x86_64";
     } else if (one_of(word, {"aarch64", "arm64"})) {
-      target.arch = "aarch64";
+      target.platform.arch = "aarch64";
     } else if (glibc[0] == 2 && glibc >= Version(2, 17)) {
-      target.glibc = glibc.series();
+      target.platform.glibc = glibc.series();
     } else if (!one_of(word, {"linux", "glibc"})) {
       throw Error("unknown target `{}`; did you mean `{}`?", text, closest(text, names))
           .hint("give a CPU and a glibc of 2.17 or later, such as aarch64-glibc2.28, or one of: {}", join(names, ", "));
@@ -59,8 +59,10 @@ void save_target(const std::string& name, const Target& target) {
   const fs::path path = saved_path(name);
   make_folders(path.parent_path());
   const TempFolder staging(path.parent_path());
-  write_file(staging.path() / "target",
-             to_toml({{"format", 1}, {"arch", target.arch}, {"glibc", target.glibc}, {"spark", target.spark}}));
+  write_file(
+      staging.path() / "target",
+      to_toml(
+          {{"format", 1}, {"arch", target.platform.arch}, {"glibc", target.platform.glibc}, {"spark", target.spark}}));
   move_into_place(staging.path() / "target", path);
 }
 

@@ -3,20 +3,16 @@
 #include <string>
 #include <string_view>
 
-#include "base/machine.hpp"
-#include "base/version.hpp"
+#include "environment/platform.hpp"
 
 namespace envship {
 
-/// The platform of the cluster's nodes.
+/// The cluster's nodes.
 struct Target {
-  std::string arch;
-  Version glibc{2, 28};
+  Platform platform;
   bool chosen = false;  ///< Named by the user, and not the default.
   Version spark;        ///< What a managed platform runs, if the target is one,
   Version python;       ///< and the Python that it has.
-
-  [[nodiscard]] std::string str() const { return arch + "-glibc" + glibc.str(); }
 };
 
 /// Takes a preset, an architecture, a glibc version or several of them joined by dashes, or the name of a cluster

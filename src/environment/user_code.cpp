@@ -1,6 +1,6 @@
 #include "environment/user_code.hpp"
 
-namespace envship::source {
+namespace envship {
 namespace {
 
 bool is_build_product(std::string_view name) {
@@ -18,10 +18,15 @@ bool is_working_clutter(const fs::path& path, std::string_view name) {
 
 }  // namespace
 
-std::vector<Found> walk_user_code(const fs::path& folder, bool is_project) {
+std::vector<Found> walk_user_code(const fs::path& folder) {
+  return walk(folder,
+              [&](std::string_view path, std::string_view name) { return is_working_clutter(folder / path, name); });
+}
+
+std::vector<Found> walk_source_tree(const fs::path& folder) {
   return walk(folder, [&](std::string_view path, std::string_view name) {
     return is_working_clutter(folder / path, name) ||
-           (is_project && (path == name || name.ends_with(".egg-info")) && is_build_product(name));
+           ((path == name || name.ends_with(".egg-info")) && is_build_product(name));
   });
 }
 
@@ -60,4 +65,4 @@ std::vector<fs::path> importables_in(const fs::path& folder) {
   return result;
 }
 
-}  // namespace envship::source
+}  // namespace envship

@@ -3,10 +3,12 @@
 
 #include "environment/environment.hpp"
 
-namespace envship::source {
+namespace envship {
 
-/// Everything but hidden files, caches and virtual environments. A whole project also loses its build products.
-[[nodiscard]] std::vector<Found> walk_user_code(const fs::path& folder, bool is_project = false);
+/// Everything but hidden files, caches and virtual environments.
+[[nodiscard]] std::vector<Found> walk_user_code(const fs::path& folder);
+/// The same for a folder that is built into a wheel, less what building it leaves there.
+[[nodiscard]] std::vector<Found> walk_source_tree(const fs::path& folder);
 
 /// Adds a file or a folder at `path`, following links. `visited` gets every folder that was read.
 void add_user_code(std::vector<File>& files, const fs::path& source, const std::string& path, Strings& visited,
@@ -15,4 +17,4 @@ void add_user_code(std::vector<File>& files, const fs::path& source, const std::
 /// What a folder on sys.path offers to `import`: its modules, and the folders that hold some.
 [[nodiscard]] std::vector<fs::path> importables_in(const fs::path& folder);
 
-}  // namespace envship::source
+}  // namespace envship

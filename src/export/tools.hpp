@@ -1,17 +1,38 @@
-// Settings for tools that submit by themselves.
+// Settings for tools that submit by themselves. Each has a file in this folder, and a row in the table of tools.cpp.
 #pragma once
 
-#include "pipeline/deliver.hpp"
+#include "base/json.hpp"
+#include "config/config.hpp"
 
-namespace envship::steps {
+namespace envship::exports {
 
 struct Rendered {
   Json data;
   std::string text;  ///< Ready to paste.
 };
 
-[[nodiscard]] Strings platform_names();
-/// Builds and publishes as `submit` would, and gives the settings in the platform's own form.
-[[nodiscard]] Rendered settings_for(const std::string& name, Options options);
+struct Tool {
+  config::Implied implied;
+  /// Builds and publishes as `submit` would, and gives the settings in the tool's own form.
+  Rendered (*settings)(const config::Config&) = nullptr;
+};
 
-}  // namespace envship::steps
+[[nodiscard]] Strings tool_names();
+[[nodiscard]] const Tool& tool_named(const std::string& name);
+
+Rendered for_airflow(const config::Config& config);
+Rendered for_dataproc(const config::Config& config);
+Rendered for_dcos(const config::Config& config);
+Rendered for_emr(const config::Config& config);
+Rendered for_emr_serverless(const config::Config& config);
+Rendered for_glue(const config::Config& config);
+Rendered for_livy(const config::Config& config);
+Rendered for_running_session(const config::Config& config);
+Rendered for_session(const config::Config& config);
+Rendered for_spark_defaults(const config::Config& config);
+Rendered for_spark_operator(const config::Config& config);
+Rendered for_spark_submit(const config::Config& config);
+Rendered for_sparkmagic(const config::Config& config);
+Rendered for_zeppelin(const config::Config& config);
+
+}  // namespace envship::exports

@@ -69,7 +69,7 @@ ImageLayer joined(const std::vector<Encoded>& runs, const Strings& names) {
 /// Its manifest lists no packages, so that this layer stays the same when they change.
 ImageLayer launcher_layer(const Environment& environment) {
   bundle::Manifest manifest = output::describe(environment, {});
-  output::point_at_job(manifest.variables, std::string(job_folder));
+  output::point_at_job(manifest.variables, std::string(bundle::job_mount));
   return layer_for(
       key_of("launcher layer", serialize(manifest), stamp_of(launcher_for(manifest.arch))), "launcher", [&] {
         return std::vector{
@@ -117,7 +117,7 @@ ImageLayer whiteout_layer() {
 }
 
 ImageLayer package_layer(const Package& package, std::string_view folder, const Environment& environment) {
-  return joined(output::encode_packages(std::array{package}, environment, {.for_job = folder == job_folder},
+  return joined(output::encode_packages(std::array{package}, environment, {.for_job = folder == bundle::job_mount},
                                         as_deflate_run(under(folder))),
                 {package.info.name});
 }

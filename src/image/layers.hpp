@@ -5,8 +5,6 @@
 
 namespace envship::image {
 
-inline constexpr std::string_view job_folder = "/app/mount";
-
 struct ImageLayer {
   Blob blob;
   std::string diff_id;  ///< The digest of the tar inside.

@@ -5,7 +5,7 @@
 #include "document/documents.hpp"
 #include "environment/portable.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 namespace {
 
 using VariableMap = std::map<std::string, std::string>;
@@ -61,4 +61,4 @@ Strings remove_secrets(VariableMap& variables) {
   return warnings;
 }
 
-}  // namespace envship::source
+}  // namespace envship::installed

@@ -5,7 +5,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 
 /// What `conda activate` would set, with the placeholder for the prefix. The scripts run here, once, because a
 /// node may have no shell.
@@ -14,4 +14,4 @@ namespace envship::source {
 /// Returns a warning for each variable that it removes.
 [[nodiscard]] Strings remove_secrets(std::map<std::string, std::string>& variables);
 
-}  // namespace envship::source
+}  // namespace envship::installed

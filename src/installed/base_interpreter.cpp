@@ -1,11 +1,12 @@
 #include "base/helpers.hpp"
+#include "base/machine.hpp"
 #include "base/process.hpp"
 #include "environment/elf.hpp"
-#include "environment/target.hpp"
+#include "environment/from_cluster.hpp"
 #include "installed/records.hpp"
 #include "installed/survey.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 namespace {
 
 constexpr std::string_view describer =
@@ -76,16 +77,14 @@ void add_system_sites(Survey& survey, const Json& sites) {
   std::string pth;
   for (const auto& [index, site] : std::views::enumerate(sites.get<std::vector<fs::path>>())) {
     add_folder(survey, part.files, site, std::format("{}/__system__/{}", survey.python.site_packages(), index),
-               [](std::string_view path, auto) {
-                 return starts_with_any(path, {"pyspark-", "py4j-"}) || one_of(path, {"pyspark", "py4j"});
-               });
+               [](std::string_view path, auto) { return comes_from_cluster(cut(path, "-").first); });
     pth += std::format("import os, site, sys; site.addsitedir(os.path.join(sys.prefix, '{}/__system__/{}'))\n",
                        survey.python.site_packages(), index);
     for (const fs::path& path : list_folder(site)) {
       if (path.extension() == ".dist-info") part.info.provides.merge(read_metadata(path).provides);
     }
   }
-  std::erase_if(part.info.provides, [](const auto& entry) { return one_of(entry.first, {"pyspark", "py4j"}); });
+  std::erase_if(part.info.provides, [](const auto& entry) { return comes_from_cluster(entry.first); });
   part.files.push_back(File::with_text(survey.python.site_packages() + "/~system.pth", pth));
   survey.parts.push_back(std::move(part));
 }
@@ -108,4 +107,4 @@ void add_base_interpreter(Survey& survey, const fs::path& python, bool with_its_
   if (with_its_packages) add_system_sites(survey, about.at("sites"));
 }
 
-}  // namespace envship::source
+}  // namespace envship::installed

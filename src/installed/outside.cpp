@@ -4,7 +4,7 @@
 #include "environment/user_code.hpp"
 #include "installed/survey.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 namespace {
 
 /// A path as seen from the root, if it is inside under any of the root's spellings.
@@ -156,4 +156,4 @@ void bring_in_editables(Survey& survey) {
   }
 }
 
-}  // namespace envship::source
+}  // namespace envship::installed

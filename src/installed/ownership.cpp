@@ -5,7 +5,7 @@
 #include "installed/records.hpp"
 #include "installed/survey.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 namespace {
 
 constexpr std::size_t nobody = -1;
@@ -137,4 +137,4 @@ void assign_owners(Survey& survey, std::vector<File> files) {
   ownership.deal_out();
 }
 
-}  // namespace envship::source
+}  // namespace envship::installed

@@ -10,9 +10,8 @@
 #include "installed/prefix.hpp"
 #include "installed/records.hpp"
 #include "installed/unarchive.hpp"
-#include "resolve/micromamba.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 namespace {
 
 std::string key_for(const fs::path& file) { return key_of("extracted", file.native(), stamp_of(file)); }
@@ -27,11 +26,11 @@ fs::path environment_root(fs::path folder) {
 }
 
 /// venv-pack leaves the interpreter out. Where the one that it links to is not here, conda-forge's stands in.
-void supply_interpreter(const fs::path& root) {
+void supply_interpreter(const fs::path& root, const InstallPython& install_python) {
   if (fs::exists(root / "bin/python") && fs::is_symlink(root / "bin/python")) return;
   for (const fs::path& library : list_folder(root / "lib")) {
     if (!library.filename().native().starts_with("python3")) continue;
-    const fs::path python = host_interpreter(Version(library.filename().native().substr(6)));
+    const fs::path python = install_python(Version(library.filename().native().substr(6)));
     for (const fs::path& old : list_folder(root / "bin")) {
       if (old.filename().native().starts_with("python")) fs::remove(old);
     }
@@ -107,17 +106,27 @@ Environment read_bundle(const LocalBundle& local) {
   return read_extracted_prefix(root);
 }
 
-Job read_job_layer(const LocalBundle& local) {
+Environment outline_of(const bundle::Manifest& manifest) {
+  const Interpreter python{manifest.python, manifest.executable,
+                           "lib/" + fs::path(manifest.executable).filename().native()};
+  Environment environment{.arch = manifest.arch, .python = python, .variables = manifest.variables};
+  const std::string id = manifest.id();
+  for (const auto& package : manifest.packages)
+    environment.packages.push_back({package.info, key_of(id, package.info.id())});
+  return environment;
+}
+
+fs::path extract_job_layer(const LocalBundle& local) {
   const bundle::LayerRef& layer = local.manifest.job.at(0);
   const fs::path root = cache::folder_for(key_of("extracted", layer.sha256), "job", [&](const fs::path& folder) {
     make_folders(folder);
     bundle::extract(std::array{bundle::Layer(local.places.back(), layer)}, {.folder = folder});
   });
   cache::verify_folder_of(root);
-  return {.code = whole_folder(root)};
+  return root;
 }
 
-Environment read_archive(const fs::path& archive) {
+Environment read_archive(const fs::path& archive, const InstallPython& install_python) {
   const fs::path folder = cache::folder_for(key_for(archive), "archive", [&](const fs::path& made) {
     const report::Progress progress(std::format("Extracting {}", archive.filename()));
     unarchive(archive, made);
@@ -127,7 +136,7 @@ Environment read_archive(const fs::path& archive) {
           .hint("a zip of modules can only go to --py-files; `unzip -l` lists it");
     }
     refuse_outside_links(root, archive);
-    if (fs::exists(root / "pyvenv.cfg")) return supply_interpreter(root);
+    if (fs::exists(root / "pyvenv.cfg")) return supply_interpreter(root, install_python);
     // A zip may have lost the modes.
     for (const fs::path& program : list_folder(root / "bin")) {
       if (!fs::is_symlink(program)) chmod(program.c_str(), 0755);
@@ -186,4 +195,4 @@ void add_pex(Environment& environment, const Pex& pex) {
     environment.packages.push_back(Package::of({.name = "pex-sources", .origin = "files"}, std::move(own)));
 }
 
-}  // namespace envship::source
+}  // namespace envship::installed

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/hash.hpp"
+#include "base/machine.hpp"
 #include "base/parallel.hpp"
 #include "base/report.hpp"
 #include "bundle/seal.hpp"
@@ -11,13 +12,12 @@
 #include "environment/selection.hpp"
 #include "installed/activation.hpp"
 #include "installed/survey.hpp"
-#include "resolve/micromamba.hpp"
 
 namespace envship {
 ENVSHIP_JSON(Interpreter, version, executable, library, host)
 }
 
-namespace envship::source {
+namespace envship::installed {
 namespace {
 
 /// Package caches, other environments, and settings that hold credentials.
@@ -184,7 +184,6 @@ Environment remembered(const fs::path& root, const std::string& state, bool unch
   if (environment.python.version < Version(3, 7)) {
     throw Error("{} has Python {}, and envship needs 3.7 or later", root, environment.python.version.str());
   }
-  if (environment.python.host.empty()) environment.python.host = host_interpreter(environment.python.version);
   for (const auto& [i, package] : std::views::enumerate(known.at("packages"))) {
     const PackageInfo info = package.at("info");
     if (info.name == "python") environment.python.version = Version(info.version);
@@ -215,7 +214,8 @@ Environment read_cached_prefix(const fs::path& root) {
   return remembered(root, "unchanging", true, [root] { return survey_cached(root); });
 }
 
-Environment read_interpreter(const fs::path& python, bool with_its_packages) {
+Environment read_interpreter(const fs::path& python, SitePackages site_packages) {
+  const bool with_its_packages = site_packages == SitePackages::included;
   return remembered(python, key_of(stamp_of(python), with_its_packages), false, [=] {
     Survey survey;
     add_base_interpreter(survey, python, with_its_packages);
@@ -224,4 +224,4 @@ Environment read_interpreter(const fs::path& python, bool with_its_packages) {
   });
 }
 
-}  // namespace envship::source
+}  // namespace envship::installed

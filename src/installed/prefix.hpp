@@ -2,7 +2,7 @@
 
 #include "environment/environment.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 
 /// A conda environment, a venv, or a tree that envship packed. It is scanned, and read only if anything changed.
 [[nodiscard]] Environment read_prefix(const fs::path& root);
@@ -10,7 +10,9 @@ namespace envship::source {
 [[nodiscard]] Environment read_cached_prefix(const fs::path& root);
 /// An artifact unpacked into the cache. It never changes either, but its conda packages may have been altered.
 [[nodiscard]] Environment read_extracted_prefix(const fs::path& root);
-/// A Python installation that is not an environment, with or without what is in its site-packages.
-[[nodiscard]] Environment read_interpreter(const fs::path& python, bool with_its_packages);
 
-}  // namespace envship::source
+enum class SitePackages : std::uint8_t { left_out, included };
+/// A Python installation that is not an environment.
+[[nodiscard]] Environment read_interpreter(const fs::path& python, SitePackages site_packages);
+
+}  // namespace envship::installed

@@ -6,7 +6,7 @@
 #include "base/secrets.hpp"
 #include "net/url.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 namespace {
 
 /// RECORD has its hashes in unpadded, URL-safe base64.
@@ -116,4 +116,4 @@ std::vector<fs::path> conda_record_files(const fs::path& prefix) {
   return files;
 }
 
-}  // namespace envship::source
+}  // namespace envship::installed

@@ -3,7 +3,7 @@
 
 #include "environment/environment.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 
 struct Record {
   struct Path {
@@ -26,4 +26,4 @@ struct Record {
 [[nodiscard]] Record read_conda_record(const fs::path& file);
 [[nodiscard]] std::vector<fs::path> conda_record_files(const fs::path& prefix);
 
-}  // namespace envship::source
+}  // namespace envship::installed

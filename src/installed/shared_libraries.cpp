@@ -10,7 +10,7 @@
 #include "environment/elf.hpp"
 #include "installed/survey.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 namespace {
 
 std::vector<fs::path> system_folders(const std::string& arch) {
@@ -119,4 +119,4 @@ class Collector {
 
 void add_shared_libraries(Survey& survey) { survey.parts.push_back(Collector(survey).collect()); }
 
-}  // namespace envship::source
+}  // namespace envship::installed

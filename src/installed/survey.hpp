@@ -2,7 +2,7 @@
 
 #include "environment/environment.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 
 /// An installed environment while it is being read.
 struct Survey {
@@ -34,4 +34,4 @@ void add_base_interpreter(Survey& survey, const fs::path& python, bool with_its_
 /// Adds the shared libraries that the binaries need beyond glibc, and lets the binaries find them.
 void add_shared_libraries(Survey& survey);
 
-}  // namespace envship::source
+}  // namespace envship::installed

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "bundle/entry.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 namespace {
 
 using Archive = std::unique_ptr<struct archive, decltype(&archive_free)>;
@@ -72,4 +72,4 @@ void unarchive(const fs::path& archive, const fs::path& folder, const ArchiveLim
   check(archive_write_close(out.get()), out);
 }
 
-}  // namespace envship::source
+}  // namespace envship::installed

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 
-namespace envship::source {
+namespace envship::installed {
 
 struct ArchiveLimits {
   std::uint64_t files = 2'000'000;
@@ -20,4 +20,4 @@ struct TooLarge : Error {
 /// Extracts a tar or zip archive into a new folder. Nothing is written outside it, whatever the archive says.
 void unarchive(const fs::path& archive, const fs::path& folder, const ArchiveLimits& limits = {});
 
-}  // namespace envship::source
+}  // namespace envship::installed

@@ -48,7 +48,6 @@ Statistics write_artifact(Environment environment, const std::optional<Package>&
     return statistics;
   }
   if (settings.format == py_files) {
-    settings.selection.modules_only = true;
     if (job) environment.packages.push_back(placed_in(*job, environment.python.site_packages()));
   } else if (job) {
     environment.packages.push_back(placed_in(*job, "job"));

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "config/config.hpp"
 #include "image/image.hpp"
-#include "resolve/build.hpp"
+#include "pipeline/build.hpp"
 
-namespace envship::steps {
+namespace envship::pipeline {
 
-/// Adds the environment and the job to `base`, and writes the image to `tag`.
-image::Pushed containerise(const Context& context, const source::Built& built, const std::string& base,
-                           const std::string& tag, output::Statistics& statistics);
+/// Adds the environment and the project to the base image, and writes the result to `tag`.
+[[nodiscard]] image::Pushed containerise(const config::Config& config, const Built& built, const std::string& tag);
 
-}  // namespace envship::steps
+}  // namespace envship::pipeline

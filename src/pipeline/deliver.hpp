@@ -1,21 +1,29 @@
 #pragma once
 
-#include "pipeline/build.hpp"
+#include "cluster/backend.hpp"
+#include "pipeline/release.hpp"
+#include "store/publish.hpp"
 
-namespace envship::steps {
+namespace envship::pipeline {
 
-struct Shipped {
-  spark::Submission submission;  ///< The user's, with envship's settings merged in.
-  spark::Artifact artifact;
-  std::string published;  ///< The environment's URI, or the image.
-  std::size_t uploaded = 0;
-  std::uint64_t uploaded_bytes = 0;
+/// A release where its cluster can get it, and the plan that runs it.
+struct Delivery {
+  Release release;
+  cluster::Plan plan;
+  store::Published published;  ///< Its URI is that of the environment or the image, or empty if neither was needed.
 };
 
-/// Puts the bundle where this cluster can get it, and works out the settings. A dry run uploads nothing.
-[[nodiscard]] Shipped ship(Context& context, const spark::Cluster& cluster, const Prepared& prepared);
+/// Whether this command goes on to start the job. Spark is installed only for that.
+enum class Then : std::uint8_t { run, print };
 
-/// Throws, before anything is built, where the options cannot lead to a running job.
-void require_shippable(const Context& context, const spark::Cluster& cluster);
+/// Builds, checks, plans and uploads, and then says in one line what that took. A dry run uploads nothing.
+[[nodiscard]] Delivery deliver(const config::Config& config, Stores& stores, const cluster::Backend& backend,
+                               Then then);
 
-}  // namespace envship::steps
+/// Uploads what the store lacks of the release's manifest, or of `uploads`' part of it.
+[[nodiscard]] store::Published publish(store::Store& store, const Release& release, const cluster::Uploads& uploads);
+
+/// "nothing uploaded", or how much.
+[[nodiscard]] std::string summary_of(const store::Published& published);
+
+}  // namespace envship::pipeline

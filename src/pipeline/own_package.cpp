@@ -5,7 +5,7 @@
 #include "environment/elf.hpp"
 #include "environment/user_code.hpp"
 
-namespace envship::steps {
+namespace envship::pipeline {
 namespace {
 
 void add_with_libraries(std::vector<File>& files, const fs::path& program, const std::string& path) {
@@ -30,11 +30,11 @@ void add_own_package(Environment& environment) {
   for (const auto& name : Strings{"bin/uv", "bin/micromamba", "bin/launcher-" + host_arch()})
     add_with_libraries(files, helper(name), "lib/envship/" + name);
   Strings visited;
-  source::add_user_code(files, helper("python/envship"), site + "/envship", visited);
+  add_user_code(files, helper("python/envship"), site + "/envship", visited);
   environment.remove_distribution("envship");
   environment.packages.push_back(Package::of(
       {.name = "envship", .version = ENVSHIP_VERSION, .origin = "files", .provides = {{"envship", ENVSHIP_VERSION}}},
       std::move(files)));
 }
 
-}  // namespace envship::steps
+}  // namespace envship::pipeline

@@ -2,9 +2,9 @@
 
 #include "environment/environment.hpp"
 
-namespace envship::steps {
+namespace envship::pipeline {
 
 /// Adds envship itself, so that a driver on any node can install packages, and gives SparkContext the methods for it.
 void add_own_package(Environment& environment);
 
-}  // namespace envship::steps
+}  // namespace envship::pipeline

@@ -5,7 +5,7 @@
 #include "cache/cache.hpp"
 #include "environment/user_code.hpp"
 
-namespace envship::source {
+namespace envship::project {
 namespace {
 
 constexpr std::string_view scanner =
@@ -57,16 +57,16 @@ Package whole_folder(const fs::path& folder) {
   return Package::of({.name = "job", .origin = "files"}, std::move(files));
 }
 
-Job read_job(const fs::path& script, const Strings& include, const Interpreter& python) {
+Project read_project(const fs::path& script, const Strings& include, const Interpreter& python) {
   const fs::path folder = script.parent_path();
-  const auto code_of = [&](const JobScan& scan, Strings paths = {}) {
+  const auto code_of = [&](const Scan& scan, Strings paths = {}) {
     paths.append_range(scan.local);
     paths.push_back(script.filename());
     return package_of(folder, paths);
   };
   const std::string key = key_of("job", script.native(), python.library, scanner);
   const Json known = cache::recall(key).value_or(Json::object());
-  Job job{.script = script, .scan = known.value("scan", JobScan())};
+  Project job{.script = script, .scan = known.value("scan", Scan())};
   job.code = code_of(job.scan);
   const auto has_appeared = [&](const std::string& path) { return stamp_of(folder / path) != 0; };
   if (known.value("fingerprint", "") != job.code.fingerprint || std::ranges::any_of(job.scan.absent, has_appeared)) {
@@ -83,4 +83,4 @@ Job read_job(const fs::path& script, const Strings& include, const Interpreter& 
   return job;
 }
 
-}  // namespace envship::source
+}  // namespace envship::project

@@ -2,7 +2,7 @@
 
 #include "environment/environment.hpp"
 
-namespace envship::source {
+namespace envship::project {
 
 struct Import {
   std::string module;
@@ -21,7 +21,7 @@ struct SyntaxError {
 ENVSHIP_JSON(SyntaxError, file, line, message, optional)
 
 /// What reading a job's code shows.
-struct JobScan {
+struct Scan {
   Strings local;                ///< The modules and packages of its folder that it imports.
   Strings absent;               ///< The files that would change the result by appearing.
   std::vector<Import> imports;  ///< Of everything else.
@@ -29,17 +29,17 @@ struct JobScan {
   bool uses_arrow = false;
   bool edits_path = false;  ///< It finds or installs modules at run time, so a missing one is no certain failure.
 };
-ENVSHIP_JSON(JobScan, local, absent, imports, syntax_errors, uses_arrow, edits_path)
+ENVSHIP_JSON(Scan, local, absent, imports, syntax_errors, uses_arrow, edits_path)
 
-struct Job {
+struct Project {
   fs::path script;
-  JobScan scan;
+  Scan scan;
   Package code;  ///< The script, the local code that it imports, and what `include` names.
 };
 
-[[nodiscard]] Job read_job(const fs::path& script, const Strings& include, const Interpreter& python);
+[[nodiscard]] Project read_project(const fs::path& script, const Strings& include, const Interpreter& python);
 
 /// Every file in a folder, hidden ones too.
 [[nodiscard]] Package whole_folder(const fs::path& folder);
 
-}  // namespace envship::source
+}  // namespace envship::project

@@ -3,7 +3,7 @@
 #include "base/machine.hpp"
 #include "document/documents.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 namespace {
 
 using Settings = std::map<std::string, std::string>;
@@ -32,7 +32,7 @@ Settings pip_settings() {
 
 }  // namespace
 
-bool Indexes::set(std::string_view option, const std::string& value) {
+void Indexes::set(std::string_view option, const std::string& value) {
   if (option == "index-url") {
     main = value;
   } else if (option == "extra-index-url") {
@@ -49,10 +49,7 @@ bool Indexes::set(std::string_view option, const std::string& value) {
     client_certificate = expand_home(value);
   } else if (option == "proxy") {
     proxy = value;
-  } else {
-    return false;
   }
-  return true;
 }
 
 Indexes Indexes::from_pip_settings() {
@@ -104,4 +101,4 @@ Strings Indexes::addresses() const {
   return all;
 }
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -2,7 +2,7 @@
 
 #include "base/process.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 
 /// Where packages come from. It reaches uv through variables, since addresses may hold passwords.
 struct Indexes {
@@ -15,8 +15,8 @@ struct Indexes {
   std::string proxy;
   bool no_index = false;
 
-  /// Applies one of pip's options, named without its dashes. Returns false for any other name.
-  bool set(std::string_view option, const std::string& value);
+  /// Applies one of pip's options, named without its dashes. It passes over any other name.
+  void set(std::string_view option, const std::string& value);
 
   /// What pip would use: its configuration files, then its variables. uv does not read them itself.
   [[nodiscard]] static Indexes from_pip_settings();
@@ -26,4 +26,4 @@ struct Indexes {
   [[nodiscard]] bool are_all_folders() const;
 };
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -2,6 +2,7 @@
 
 #include "base/hash.hpp"
 #include "base/helpers.hpp"
+#include "base/machine.hpp"
 #include "base/report.hpp"
 #include "base/secrets.hpp"
 #include "cache/cached_folder.hpp"
@@ -9,7 +10,7 @@
 #include "installed/records.hpp"
 #include "resolve/indexes.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 namespace {
 
 bool has_own_tls_setting() {
@@ -27,9 +28,9 @@ Command create_command(const CondaRequest& request, const fs::path& prefix) {
   const Json document{{"channels", request.channels}, {"dependencies", request.specs}};
   write_file(list, request.is_explicit ? "@EXPLICIT\n" + join(request.specs, "\n") + "\n" : to_text(document), 0600);
   Command command{.arguments = {helper("bin/micromamba"), "create", "--yes", "--no-pyc", "--prefix", prefix, "--file",
-                                list, "--platform", request.target.arch == "x86_64" ? "linux-64" : "linux-aarch64"},
-                  .variables = {{"CONDA_OVERRIDE_GLIBC", request.target.glibc.str()},
-                                {"CONDA_OVERRIDE_ARCHSPEC", request.target.arch},
+                                list, "--platform", request.platform.conda_subdir()},
+                  .variables = {{"CONDA_OVERRIDE_GLIBC", request.platform.glibc.str()},
+                                {"CONDA_OVERRIDE_ARCHSPEC", request.platform.arch},
                                 {"MAMBA_REGISTER_ENVS", "false"},
                                 {"PYTHONHOME", std::nullopt}}};
   // A prefix is made of hard links, so damage to one is damage to micromamba's own cache.
@@ -48,7 +49,7 @@ Command create_command(const CondaRequest& request, const fs::path& prefix) {
   return command;
 }
 
-Error explain(const Outcome& outcome) {
+[[noreturn]] void throw_explained(const Outcome& outcome) {
   Strings said = lines(outcome.err);
   const bool retried = outcome.err.contains("Retrying in");
   std::erase_if(said, [](const std::string& line) {
@@ -60,13 +61,14 @@ Error explain(const Outcome& outcome) {
   // A channel that could not be reached looks empty to the solver.
   if (retried && cause.contains("Could not solve")) cause = "the channel's index could not be downloaded";
   if (contains_any(cause, {"status: 401", "status: 403", "response: 401", "response: 403"})) {
-    return Error("authentication with the conda channel failed\n{}", cause)
+    throw Error("authentication with the conda channel failed\n{}", cause)
         .hint("check the token or password in .condarc");
   }
   Error error("cannot create the conda environment\n{}", cause);
-  if (cause.contains("No space left")) return std::move(error).hint("free some space, or move ENVSHIP_CACHE_DIR");
-  if (cause.contains("Could not solve")) return std::move(error).hint("check the names, and loosen the versions above");
-  return std::move(error).hint("check the network and the disk; .condarc can name a mirror of conda-forge");
+  if (cause.contains("No space left")) throw std::move(error).hint("free some space, or move ENVSHIP_CACHE_DIR");
+  if (cause.contains("Could not solve"))
+    throw Unsolvable(std::move(error).hint("check the names, and loosen the versions above"));
+  throw std::move(error).hint("check the network and the disk; .condarc can name a mirror of conda-forge");
 }
 
 /// Whether solving again would pick the packages that the prefix has.
@@ -76,7 +78,7 @@ bool is_up_to_date(const fs::path& prefix, const CondaRequest& request) {
   solve.arguments.append_range(Strings{"--dry-run", "--json"});
   const Json plan = Json::parse(run(solve).out, nullptr, false);
   const Json& packages = at_path(plan, "/actions/LINK");
-  return packages.size() == conda_record_files(prefix).size() &&
+  return packages.size() == installed::conda_record_files(prefix).size() &&
          std::ranges::all_of(packages, [&](const Json& package) {
            return fs::exists(prefix / std::format("conda-meta/{}-{}-{}.json", package.value("name", ""),
                                                   package.value("version", ""), package.value("build", "")));
@@ -87,7 +89,7 @@ bool is_up_to_date(const fs::path& prefix, const CondaRequest& request) {
 
 fs::path create_conda_prefix(const CondaRequest& request) {
   const std::string key =
-      key_of("conda prefix", request.specs, without_credentials(join(request.channels, " ")), request.target.str());
+      key_of("conda prefix", request.specs, without_credentials(join(request.channels, " ")), request.platform.str());
   if (const auto known = request.upgrade ? cache::known_folder(key) : std::nullopt) {
     if (!is_up_to_date(*known, request)) cache::forget(key);
   }
@@ -95,7 +97,7 @@ fs::path create_conda_prefix(const CondaRequest& request) {
     const bool brief = !request.is_explicit && request.specs.size() <= 3;
     const report::Progress progress("Installing " +
                                     (brief ? request.specs.at(0) : count_of(request.specs.size(), "conda package")));
-    if (const Outcome outcome = run(create_command(request, prefix)); outcome.status != 0) throw explain(outcome);
+    if (const Outcome outcome = run(create_command(request, prefix)); outcome.status != 0) throw_explained(outcome);
   });
 }
 
@@ -103,8 +105,8 @@ Strings interpreter_specs(const std::string& python) { return {"python=" + pytho
 
 fs::path host_interpreter(const Version& python) {
   const CondaRequest request{.specs = interpreter_specs(python.series().str()),
-                             .target = {.arch = host_arch(), .glibc = {2, 17}}};
+                             .platform = {.arch = host_arch(), .glibc = {2, 17}}};
   return create_conda_prefix(request) / ("bin/python" + python.series().str());
 }
 
-}  // namespace envship::source
+}  // namespace envship::resolve

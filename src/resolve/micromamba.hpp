@@ -3,16 +3,21 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "environment/target.hpp"
+#include "environment/platform.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 
 struct CondaRequest {
   Strings specs;  ///< Or, for an explicit list, the packages' addresses.
   Strings channels{"conda-forge"};
   bool is_explicit = false;
-  Target target;
+  Platform platform;
   bool upgrade = false;
+};
+
+/// No set of packages meets the specs.
+struct Unsolvable : Error {
+  explicit Unsolvable(Error error) : Error(std::move(error)) {}
 };
 
 /// A prefix in the cache that holds the packages. It is made once, and never changes.
@@ -23,4 +28,4 @@ struct CondaRequest {
 /// An interpreter of this series that runs on this machine.
 [[nodiscard]] fs::path host_interpreter(const Version& python);
 
-}  // namespace envship::source
+}  // namespace envship::resolve

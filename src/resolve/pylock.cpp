@@ -5,7 +5,7 @@
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 namespace {
 
 /// Calls `visit` for each table that says where a package comes from.
@@ -105,4 +105,4 @@ void restore_credentials(Json& packages, const Strings& secrets) {
   });
 }
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -7,7 +7,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 
 [[nodiscard]] Json new_pylock(Json packages, const Version& python = {});
 
@@ -23,4 +23,4 @@ void obey_hashes(Json& packages, const std::map<std::string, std::set<std::strin
 /// Gives each address the credentials that one of `secrets` has for its server.
 void restore_credentials(Json& packages, const Strings& secrets);
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -1,10 +1,9 @@
 #include "resolve/python_choice.hpp"
 
 #include "base/file.hpp"
-#include "describe/source.hpp"
 #include "document/documents.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 namespace {
 
 /// A series stands for its late releases, which is what conda-forge installs.
@@ -44,7 +43,7 @@ std::string choose_python(const Request& request, const std::string& requires_py
   }
   if (const Version pinned = pinned_version(folder); pinned >= Version(3, 7) && allows(requires_python, pinned))
     return pinned.str();
-  const ClusterNeeds& cluster = request.cluster;
+  const SparkNeeds& spark = request.spark;
   std::vector<Version> candidates;
   for (int minor = 7; minor <= 20; ++minor) {
     if (allows(requires_python, {3, minor})) candidates.emplace_back(3, minor);
@@ -55,10 +54,10 @@ std::string choose_python(const Request& request, const std::string& requires_py
     throw Error("no Python from 3.7 on satisfies `{}`", requires_python).hint("correct requires-python");
   return std::ranges::min(candidates, {},
                           [&](const Version& version) {
-                            return std::pair(version < cluster.oldest_python || version > cluster.newest_python,
-                                             std::abs(version[1] - cluster.preferred_python[1]));
+                            return std::pair(version < spark.oldest_python || version > spark.newest_python,
+                                             std::abs(version[1] - spark.preferred_python[1]));
                           })
       .str();
 }
 
-}  // namespace envship::source
+}  // namespace envship::resolve

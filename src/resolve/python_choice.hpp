@@ -2,7 +2,7 @@
 
 #include "resolve/request.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 
 /// The version to install: --python, else the project's .python-version, else the one nearest to the cluster's
 /// favourite that `requires_python` allows.
@@ -12,4 +12,4 @@ namespace envship::source {
 /// "3.12" for --python 3.12 or python3.12. Nothing for a path.
 [[nodiscard]] std::optional<std::string> requested_version(const Request& request);
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <optional>
-
-#include "base/error.hpp"
 #include "base/json.hpp"
-#include "base/text.hpp"
+#include "describe/description.hpp"
 #include "environment/target.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 
-/// What the cluster asks of an environment. Empty when no cluster is in view.
-struct ClusterNeeds {
+/// What the cluster's Spark asks of an environment. The defaults ask nothing.
+struct SparkNeeds {
   Version preferred_python{3, 12};
   Version oldest_python{3, 7};
   Version newest_python{3, 99};
@@ -19,22 +16,18 @@ struct ClusterNeeds {
   Version needs_setuptools_from;  ///< The first Python on which this Spark's Arrow code misses distutils.
 };
 
-/// Everything that decides which environment a source becomes.
+/// Everything that decides which environment a description becomes.
 struct Request {
+  describe::Choices choices;  ///< Those with which the description was read.
   std::string python;
-  Strings with;
+  Strings with_conda;
   Strings without;  ///< Distributions to leave out.
-  Strings extras;
-  Strings groups;
   Target target;
-  ClusterNeeds cluster;
+  SparkNeeds spark;
   bool upgrade = false;
-  bool for_cluster = false;  ///< pyspark and py4j then come from the cluster.
+  bool for_cluster = false;  ///< The cluster then brings its own pyspark.
   bool lock_only = false;    ///< Resolve, but install no wheels.
-  Json locked;               ///< The packages of an earlier lock, whose versions and commits stay where they can.
-  std::optional<fs::path> job;
-  fs::path mount;   ///< If set, the job's files are everything in this folder.
-  Strings include;  ///< More of the job's folder, as paths or globs.
+  Json locked;               ///< The entries of an earlier lock, whose versions and commits stay where they can.
 };
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -4,17 +4,22 @@
 
 #include "base/hash.hpp"
 #include "base/helpers.hpp"
+#include "base/machine.hpp"
 #include "base/report.hpp"
 #include "base/secrets.hpp"
 #include "cache/cached_folder.hpp"
-#include "describe/source.hpp"
 #include "document/documents.hpp"
+#include "environment/from_cluster.hpp"
 #include "resolve/micromamba.hpp"
 #include "resolve/pylock.hpp"
 #include "resolve/uv_errors.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 namespace {
+
+using describe::LockedPackages;
+using describe::parse_entries;
+using describe::Requirements;
 
 /// A file in a private folder of its own, since uv cares about the names of some.
 fs::path scratch_file(std::string_view name, std::string_view text) {
@@ -56,10 +61,9 @@ Strings uv_settings(const fs::path& start, std::string_view name) {
 
 std::string pin_of(const Json& package) { return package.value("name", "") + "==" + package.value("version", ""); }
 
-Command uv_command(const Strings& arguments, const Requirements& requirements = {}) {
+Command uv_command(const Strings& arguments, const Indexes& indexes = Indexes::from_pip_settings()) {
   Command command{.arguments = {helper("bin/uv"), "--color=never", "--no-progress", "--no-python-downloads"},
-                  .variables = requirements.indexes.variables(),
-                  .folder = requirements.folder};
+                  .variables = indexes.variables()};
   command.arguments.append_range(arguments);
   for (const auto* name :
        {"VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONHOME", "PYTHONPATH", "UV_COMPILE_BYTECODE", "UV_LINK_MODE"}) {
@@ -75,31 +79,45 @@ Command uv_command(const Strings& arguments, const Requirements& requirements = 
 
 }  // namespace
 
+Uv::Uv(Requirements requirements, Interpreter python, Request request)
+    : requirements_(std::move(requirements)),
+      indexes_(Indexes::from_pip_settings()),
+      python_(std::move(python)),
+      request_(std::move(request)) {
+  for (const auto& [option, value] : requirements_.index_options) indexes_.set(option, value);
+}
+
+Command Uv::command(const Strings& arguments) const {
+  Command call = uv_command(arguments, indexes_);
+  call.folder = requirements_.folder;
+  return call;
+}
+
 Strings Uv::platform_arguments() const {
   // uv knows no tag between these.
-  const int glibc = request_.target.glibc[1];
+  const int glibc = request_.target.platform.glibc[1];
   const int tag = glibc < 28 ? 17 : (glibc < 31 ? 28 : std::min(glibc, 40));
   Strings arguments{"--python=" + python_.host,
-                    std::format("--python-platform={}-manylinux_2_{}", request_.target.arch, tag)};
+                    std::format("--python-platform={}-manylinux_2_{}", request_.target.platform.arch, tag)};
   arguments.append_range(requirements_.build_arguments);
-  if (requirements_.indexes.no_index) arguments.emplace_back("--no-index");
+  if (indexes_.no_index) arguments.emplace_back("--no-index");
   return arguments;
 }
 
 std::string Uv::platform_key() const {
-  return key_of(python_.library, request_.target.str(), requirements_.build_arguments);
+  return key_of(python_.library, request_.target.platform.str(), requirements_.build_arguments);
 }
 
 Strings Uv::left_out() const {
   Strings names = request_.without;
-  if (request_.for_cluster) names.append_range(Strings{"pyspark", "py4j"});
+  if (request_.for_cluster) names.insert(names.end(), cluster_packages.begin(), cluster_packages.end());
   return names;
 }
 
 std::string Uv::places_key() const {
   Key key;
-  key.add(platform_key()).add(requirements_.indexes.no_index);
-  for (const auto& address : requirements_.indexes.addresses()) {
+  key.add(platform_key()).add(indexes_.no_index);
+  for (const auto& address : indexes_.addresses()) {
     key.add(without_credentials(address));  // A token that has been renewed is no reason for new versions.
     if (address.starts_with('/')) key.add(local_state(address, false));
   }
@@ -117,26 +135,25 @@ std::string Uv::inputs_key() const {
       .add(requirements_.overrides);
   key.add(requirements_.resolver_arguments)
       .add(left_out())
-      .add(request_.cluster.constraints)
+      .add(request_.spark.constraints)
       .add(to_text(requirements_.hashes));
   for (const auto& path : requirements_.local_paths) key.add(local_state(path, true));
   return key.hex();
 }
 
 Error Uv::explain(std::string_view action, const std::string& said) const {
-  return explain_uv(action, said, requirements_, request_.target);
+  return explain_uv(action, said, requirements_, request_.target.platform);
 }
 
 Command Uv::compile_command(const fs::path& output, const Strings& more_constraints,
                             const Strings& more_arguments) const {
   Strings constraints = texts(requirements_.constraints);
   constraints.append_range(more_constraints);
-  Command compile = uv_command({"pip", "compile", "--no-header", "--no-annotate", "--output-file", output,
-                                scratch_file("wanted.in", join(texts(requirements_.wanted), "\n")), "--constraints",
-                                scratch_file("constraints.in", join(constraints, "\n")), "--overrides",
-                                scratch_file("overrides.in", join(requirements_.overrides, "\n")), "--excludes",
-                                scratch_file("excludes.in", join(left_out(), "\n"))},
-                               requirements_);
+  Command compile = command({"pip", "compile", "--no-header", "--no-annotate", "--output-file", output,
+                             scratch_file("wanted.in", join(texts(requirements_.wanted), "\n")), "--constraints",
+                             scratch_file("constraints.in", join(constraints, "\n")), "--overrides",
+                             scratch_file("overrides.in", join(requirements_.overrides, "\n")), "--excludes",
+                             scratch_file("excludes.in", join(left_out(), "\n"))});
   for (const Strings& more : {requirements_.resolver_arguments, platform_arguments(), more_arguments})
     compile.arguments.append_range(more);
   if (request_.upgrade) compile.arguments.emplace_back("--refresh");
@@ -148,7 +165,7 @@ bool Uv::knows_every_place() const {
   const auto names_more = [&](std::string_view file) {
     return join(uv_settings(requirements_.folder, file), "").contains("find-links");
   };
-  return requirements_.indexes.are_all_folders() && !variable("UV_CONFIG_FILE") && !names_more("uv.toml") &&
+  return indexes_.are_all_folders() && !variable("UV_CONFIG_FILE") && !names_more("uv.toml") &&
          !names_more("pyproject.toml");
 }
 
@@ -186,7 +203,7 @@ void Uv::remember_files(const Json& packages, const Strings& arguments) const {
 Json Uv::compile(const Json& preferred) const {
   // From the most wanted outcome to the least: what this Spark supports, and wheels where building for the target
   // would not work. A pin that defeats these is the user's choice, which `check` then judges.
-  Strings supported = request_.cluster.constraints;
+  Strings supported = request_.spark.constraints;
   std::erase_if(supported, [&](const std::string& line) { return requirements_.pins(name_in(line)); });
   std::vector<std::pair<Strings, Strings>> attempts;
   if (request_.target.chosen) {
@@ -206,7 +223,7 @@ Json Uv::compile(const Json& preferred) const {
     outcome = run(compile);
     // uv takes a package from the first index that has it at all. pip's users expect the others to be tried too,
     // but never because the first refused the login.
-    if (outcome.err.contains("No solution") && !refused_login(outcome.err) && !requirements_.indexes.extra.empty() &&
+    if (outcome.err.contains("No solution") && !refused_login(outcome.err) && !indexes_.extra.empty() &&
         !variable("UV_INDEX_STRATEGY")) {
       compile.arguments.emplace_back("--index-strategy=unsafe-first-match");
       outcome = run(compile);
@@ -221,12 +238,12 @@ Json Uv::compile(const Json& preferred) const {
   throw explain("resolve the requirements", outcome.err);
 }
 
-Json Uv::resolve(const std::map<std::string, std::string>& present) const {
+LockedPackages Uv::resolve(const std::map<std::string, std::string>& present) const {
   const Json locked = versions_only(request_.locked);
   // A folder's earlier versions shape the result, so they must not reach another project.
   const std::string history = to_text(locked) + (present.empty() ? requirements_.folder.native() : to_text(present));
   const std::string key = cache::lasting(key_of("resolution", inputs_key(), history));
-  if (const auto known = request_.upgrade ? std::nullopt : cache::recall(key)) return *known;
+  if (const auto known = request_.upgrade ? std::nullopt : cache::recall(key)) return parse_entries(*known);
 
   const report::Progress progress("Resolving requirements");
   const std::string latest = cache::lasting(key_of("latest resolution", requirements_.folder.native(), platform_key()));
@@ -243,7 +260,7 @@ Json Uv::resolve(const std::map<std::string, std::string>& present) const {
   obey_hashes(packages, requirements_.hashes, requirements_.require_hashes);
   cache::remember(key, packages);
   if (present.empty()) cache::remember(latest, packages);
-  return packages;
+  return parse_entries(packages);
 }
 
 Json Uv::select(Json lock, const fs::path& folder) const {
@@ -253,14 +270,13 @@ Json Uv::select(Json lock, const fs::path& folder) const {
   lock["packages"] = packages;
   lock.erase("tool");
   // uv evaluates the markers, by saying what it would install.
-  Command plan = uv_command({"pip", "install", "--dry-run", "--output-format=json", "--prefix",
-                             cache::scratch().fresh(), "--requirements", scratch_file("pylock.toml", to_toml(lock))},
-                            requirements_);
+  Command plan = command({"pip", "install", "--dry-run", "--output-format=json", "--prefix", cache::scratch().fresh(),
+                          "--requirements", scratch_file("pylock.toml", to_toml(lock))});
   plan.arguments.append_range(platform_arguments());
   if (lock.contains("extras"))
-    for (const auto& extra : request_.extras) plan.arguments.push_back("--extra=" + extra);
+    for (const auto& extra : request_.choices.extras) plan.arguments.push_back("--extra=" + extra);
   if (lock.contains("dependency-groups"))
-    for (const auto& group : request_.groups) plan.arguments.push_back("--group=" + group);
+    for (const auto& group : request_.choices.groups) plan.arguments.push_back("--group=" + group);
   const Outcome outcome = run(plan);
   if (outcome.status != 0) throw explain("use the lock", outcome.err);
   Json selected = Json::array();
@@ -276,36 +292,34 @@ Json Uv::select(Json lock, const fs::path& folder) const {
   return selected;
 }
 
-Json Uv::select(const fs::path& pylock) const {
+LockedPackages Uv::select(const fs::path& pylock) const {
   const std::string text = read_text(pylock);
-  return cache::memo(
-      key_of("pylock", text, pylock.native(), platform_key(), left_out(), request_.extras, request_.groups),
-      [&] { return select(parse_toml(text, pylock.native()), pylock.parent_path()); });
+  return parse_entries(cache::memo(key_of("pylock", text, pylock.native(), platform_key(), left_out(),
+                                          request_.choices.extras, request_.choices.groups),
+                                   [&] { return select(parse_toml(text, pylock.native()), pylock.parent_path()); }));
 }
 
-Json Uv::export_lock(const fs::path& uv_lock) const {
+LockedPackages Uv::export_lock(const fs::path& uv_lock) const {
   const std::string key = key_of("uv.lock", read_text(uv_lock), uv_lock.native(), platform_key(), left_out(),
-                                 request_.extras, request_.groups);
-  return cache::memo(key, [&] {
-    Command call = uv_command({"export", "--frozen", "--no-default-groups", "--no-editable", "--format=pylock.toml"},
-                              requirements_);
-    for (const auto& extra : request_.extras) call.arguments.push_back("--extra=" + extra);
-    for (const auto& group : request_.groups) call.arguments.push_back("--group=" + group);
+                                 request_.choices.extras, request_.choices.groups);
+  return parse_entries(cache::memo(key, [&] {
+    Command call = command({"export", "--frozen", "--no-default-groups", "--no-editable", "--format=pylock.toml"});
+    for (const auto& extra : request_.choices.extras) call.arguments.push_back("--extra=" + extra);
+    for (const auto& group : request_.choices.groups) call.arguments.push_back("--group=" + group);
     const Outcome outcome = run(call);
     if (outcome.status != 0) throw explain(std::format("read {}", uv_lock), outcome.err);
     return select(parse_toml(outcome.out, uv_lock.native()), uv_lock.parent_path());
-  });
+  }));
 }
 
-void Uv::install(Json packages, const fs::path& prefix, bool trust_cache) const {
-  Strings secrets = requirements_.indexes.addresses();
+void Uv::install(Json packages, const fs::path& prefix, UvCache cache) const {
+  Strings secrets = indexes_.addresses();
   for (const auto& line : requirements_.wanted) secrets.append_range(split(line.text));
   restore_credentials(packages, secrets);
-  Command call = uv_command({"pip", "install", "--quiet", "--prefix", prefix, "--requirements",
-                             scratch_file("pylock.toml", to_toml(new_pylock(packages)))},
-                            requirements_);
+  Command call = command({"pip", "install", "--quiet", "--prefix", prefix, "--requirements",
+                          scratch_file("pylock.toml", to_toml(new_pylock(packages)))});
   call.arguments.append_range(platform_arguments());
-  if (!trust_cache) call.arguments.emplace_back("--no-cache");
+  if (cache == UvCache::bypass) call.arguments.emplace_back("--no-cache");
   for (const Json& package : packages) {
     if (!package.contains("directory")) continue;
     // setuptools would reuse the project's build folder, and so bring back modules that have been deleted.
@@ -345,4 +359,4 @@ fs::path install_pyspark(const std::string& version) {
   return folder / "pyspark";
 }
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -2,31 +2,36 @@
 // credentials, that lists exactly the packages for the target.
 #pragma once
 
+#include "describe/lock.hpp"
 #include "describe/requirements.hpp"
 #include "environment/environment.hpp"
+#include "resolve/indexes.hpp"
 #include "resolve/request.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
+
+/// uv's own cache of unpacked wheels.
+enum class UvCache : std::uint8_t { use, bypass };
 
 class Uv {
  public:
-  Uv(Requirements requirements, Interpreter python, Request request)
-      : requirements_(std::move(requirements)), python_(std::move(python)), request_(std::move(request)) {}
+  Uv(describe::Requirements requirements, Interpreter python, Request request);
 
   /// Resolves once for each set of inputs. After a change, the versions from before, or else those in `present`,
   /// stay where they can.
-  [[nodiscard]] Json resolve(const std::map<std::string, std::string>& present) const;
+  [[nodiscard]] describe::LockedPackages resolve(const std::map<std::string, std::string>& present) const;
   /// The part of a pylock.toml that applies to the target.
-  [[nodiscard]] Json select(const fs::path& pylock) const;
+  [[nodiscard]] describe::LockedPackages select(const fs::path& pylock) const;
   /// The same, for a uv.lock.
-  [[nodiscard]] Json export_lock(const fs::path& uv_lock) const;
+  [[nodiscard]] describe::LockedPackages export_lock(const fs::path& uv_lock) const;
   /// Installs the locked packages, and nothing else, into an empty prefix.
-  void install(Json packages, const fs::path& prefix, bool trust_cache) const;
+  void install(Json packages, const fs::path& prefix, UvCache cache) const;
 
   /// Changes with anything that decides which file is installed for a locked package, and how.
   [[nodiscard]] std::string platform_key() const;
 
  private:
+  [[nodiscard]] Command command(const Strings& arguments) const;
   [[nodiscard]] Strings platform_arguments() const;
   [[nodiscard]] Strings left_out() const;
   /// Changes with the places that packages come from.
@@ -42,7 +47,8 @@ class Uv {
   [[nodiscard]] Json select(Json lock, const fs::path& folder) const;
   [[nodiscard]] Error explain(std::string_view action, const std::string& said) const;
 
-  Requirements requirements_;
+  describe::Requirements requirements_;
+  Indexes indexes_;
   Interpreter python_;
   Request request_;
 };
@@ -54,4 +60,4 @@ class Uv {
 /// Installs pyspark, and returns its SPARK_HOME.
 [[nodiscard]] fs::path install_pyspark(const std::string& version);
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -1,7 +1,9 @@
 #include "resolve/uv_errors.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 namespace {
+
+using describe::Requirements;
 
 /// Puts the user's own file and line where uv names a place in the file that it was given.
 std::string with_places(std::string said, const std::string& name, const std::vector<Requirements::Line>& lines) {
@@ -20,8 +22,8 @@ std::string with_places(std::string said, const std::string& name, const std::ve
 
 bool refused_login(std::string_view said) { return contains_any(said, {"401 Unauthorized", "403 Forbidden"}); }
 
-Error explain_uv(std::string_view action, const std::string& said, const Requirements& requirements,
-                 const Target& target) {
+Error explain_uv(std::string_view action, const std::string& said, const describe::Requirements& requirements,
+                 const Platform& target) {
   Strings telling = lines(said);
   std::erase_if(telling, [](const std::string& line) { return starts_with_any(line, {"warning: ", "Using CPython"}); });
   std::string cause = with_places(join(telling, "\n"), "wanted.in", requirements.wanted);
@@ -54,4 +56,4 @@ Error explain_uv(std::string_view action, const std::string& said, const Require
   return std::move(error).hint("correct the requirement that is named above");
 }
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "describe/requirements.hpp"
-#include "environment/target.hpp"
+#include "environment/platform.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 
 [[nodiscard]] bool refused_login(std::string_view said);
 
 /// What uv said, with the user's own files and lines in place of envship's, and the likely fix.
-[[nodiscard]] Error explain_uv(std::string_view action, const std::string& said, const Requirements& requirements,
-                               const Target& target);
+[[nodiscard]] Error explain_uv(std::string_view action, const std::string& said,
+                               const describe::Requirements& requirements, const Platform& target);
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -9,8 +9,14 @@
 #include "environment/user_code.hpp"
 #include "installed/records.hpp"
 
-namespace envship::source {
+namespace envship::resolve {
 namespace {
+
+using describe::LockedPackage;
+using describe::LockedPackages;
+using installed::read_metadata;
+using installed::read_wheel_record;
+using installed::Record;
 
 struct Installed {
   std::string folder;  ///< The cache item, shared by the packages that were installed together.
@@ -24,12 +30,10 @@ std::string checksum_of_record(const fs::path& dist_info) {
   return key_of(try_read_file(dist_info / "RECORD").value_or(""));
 }
 
-std::string key_for(Json package, const Uv& uv) {
-  if (package.contains("directory")) {
-    const fs::path folder = package["directory"].value("path", "");
-    package["files"] = fingerprint(walk_user_code(folder, true));
-  }
-  return key_of("wheel", to_text(package), uv.platform_key());
+std::string key_for(const LockedPackage& package, const Uv& uv) {
+  Json entry = package.entry;
+  if (!package.folder.empty()) entry["files"] = fingerprint(walk_source_tree(package.folder));
+  return key_of("wheel", to_text(entry), uv.platform_key());
 }
 
 /// False where another package of the batch has overwritten a file, or an edit in some venv has reached uv's
@@ -42,9 +46,10 @@ bool matches_record(const fs::path& prefix, const Record& record) {
   return !std::ranges::contains(sound, 0);
 }
 
-std::vector<Installed> install_batch(const Json& packages, const Uv& uv, const Interpreter& python, bool trust_cache) {
+std::vector<Installed> install_batch(const LockedPackages& packages, const Uv& uv, const Interpreter& python,
+                                     UvCache uv_cache) {
   const fs::path prefix = cache::scratch().fresh();
-  uv.install(packages, prefix, trust_cache);
+  uv.install(entries_of(packages), prefix, uv_cache);
   const std::string name = "wheels-" + key_of(prefix.native());
   std::map<std::string, Installed> by_name;
   for (const fs::path& path : list_folder(prefix / python.site_packages())) {
@@ -54,9 +59,9 @@ std::vector<Installed> install_batch(const Json& packages, const Uv& uv, const I
   }
   cache::keep(prefix, name);
   std::vector<Installed> installed;
-  for (const Json& package : packages) {
-    if (!by_name.contains(package["name"])) throw Error("uv did not install {}", package.value("name", ""));
-    installed.push_back(by_name[package["name"]]);
+  for (const LockedPackage& package : packages) {
+    if (!by_name.contains(package.name)) throw Error("uv did not install {}", package.name);
+    installed.push_back(by_name[package.name]);
   }
   return installed;
 }
@@ -81,22 +86,22 @@ Package read_installed(Installed installed, const std::function<Installed()>& re
 
 }  // namespace
 
-std::vector<Package> install_wheels(const Json& locked, const Uv& uv, const Interpreter& python) {
-  const auto keys = parallel_map(locked, [&](const Json& package) { return key_for(package, uv); });
+std::vector<Package> install_wheels(const LockedPackages& locked, const Uv& uv, const Interpreter& python) {
+  const auto keys = parallel_map(locked, [&](const LockedPackage& package) { return key_for(package, uv); });
   auto known = parallel_map(keys, cache::recall);
 
   // A project's own folder is built alone, in a build folder of its own.
   std::vector<std::vector<std::size_t>> batches(1);
   for (std::size_t i = 0; i < locked.size(); ++i) {
-    if (!known[i]) (locked[i].contains("directory") ? batches.emplace_back() : batches.front()).push_back(i);
+    if (!known[i]) (locked[i].folder.empty() ? batches.front() : batches.emplace_back()).push_back(i);
   }
   for (const auto& batch : batches) {
     if (batch.empty()) continue;
-    Json packages = Json::array();
+    LockedPackages packages;
     for (const std::size_t i : batch) packages.push_back(locked[i]);
-    const report::Progress progress(
-        "Installing " + (batch.size() == 1 ? packages[0].value("name", "") : count_of(batch.size(), "package")));
-    for (const auto& [i, installed] : std::views::zip(batch, install_batch(packages, uv, python, true))) {
+    const report::Progress progress("Installing " +
+                                    (batch.size() == 1 ? packages[0].name : count_of(batch.size(), "package")));
+    for (const auto& [i, installed] : std::views::zip(batch, install_batch(packages, uv, python, UvCache::use))) {
       cache::remember(keys[i], known[i].emplace(installed), installed.folder);
     }
   }
@@ -106,7 +111,7 @@ std::vector<Package> install_wheels(const Json& locked, const Uv& uv, const Inte
   for (std::size_t i = 0; i < locked.size(); ++i) {
     const Installed installed = known[i].value_or(Json());
     const auto reinstall = [installer, python, package = locked[i], key = keys[i]] {
-      const Installed again = install_batch(Json::array({package}), *installer, python, false).front();
+      const Installed again = install_batch({package}, *installer, python, UvCache::bypass).front();
       cache::remember(key, again, again.folder);
       return again;
     };
@@ -117,4 +122,4 @@ std::vector<Package> install_wheels(const Json& locked, const Uv& uv, const Inte
   return packages;
 }
 
-}  // namespace envship::source
+}  // namespace envship::resolve

@@ -1,11 +1,18 @@
 #include "server/jobs.hpp"
 
 #include "document/documents.hpp"
+#include "spark/submission.hpp"
 
 namespace envship::server {
 namespace {
 
-constexpr std::array file_lists{"files", "jars", "pyFiles"};
+Strings file_list_fields() {
+  Strings fields;
+  for (const spark::FileList& list : spark::file_lists) {
+    if (!list.field.empty()) fields.emplace_back(list.field);
+  }
+  return fields;
+}
 
 void require_file_name(const Fields& fields, const std::string& key, const std::string& path) {
   const auto inner = path_in_mount(path);
@@ -23,7 +30,7 @@ Json spark_settings(const Fields& fields) {
   for (const auto* key : {"driverCores", "executorCores", "numExecutors"}) {
     if (fields.has(key) && fields.number(key) > 0) spark[key] = fields.number(key);
   }
-  for (const auto* key : file_lists) {
+  for (const auto& key : file_list_fields()) {
     for (const auto& path : fields.texts(key)) require_file_name(fields, key, path);
     spark[key] = fields.texts(key);
   }
@@ -153,7 +160,7 @@ Json Jobs::snapshot(const std::string& name, const Fields& request, const Json& 
       snapshot["files"][mount.value("dirPrefix", "") + path] = blob;
   }
   Strings named{spark["file"]};
-  for (const auto* key : file_lists) named.append_range(spark[key].get<Strings>());
+  for (const auto& key : file_list_fields()) named.append_range(spark[key].get<Strings>());
   for (const auto& path : named) {
     if (const auto inner = path_in_mount(path); inner && !snapshot["files"].contains(*inner))
       throw Refusal(400, "the job names {}, which none of its mounts has", path);

@@ -160,8 +160,8 @@ void Resources::put_archive(const std::string& name, const fs::path& archive) {
   const TempFolder folder(uploads_.path());
   const fs::path root = folder.path() / "files";
   try {
-    source::unarchive(archive, root, {limits_.files, limits_.upload, false});
-  } catch (const source::TooLarge& error) {
+    installed::unarchive(archive, root, {limits_.files, limits_.upload, false});
+  } catch (const installed::TooLarge& error) {
     throw Refusal(413, "{}", error.what());
   } catch (const Error& error) {
     throw Refusal(400, "{}", error.what());

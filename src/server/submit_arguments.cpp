@@ -23,10 +23,10 @@ Strings submit_arguments(const Json& snapshot, const Site& site, const fs::path&
                                    {"logLevel", "spark.log.level"}}) {
     if (fields.has(field)) settings[key] = fields.text(field);
   }
-  for (const auto& [field, key] :
-       {std::pair{"files", "spark.files"}, {"jars", "spark.jars"}, {"pyFiles", "spark.submit.pyFiles"}}) {
+  for (const auto& [key, field] : spark::file_lists) {
+    if (field.empty()) continue;
     Strings paths = split(settings.contains(key) ? settings[key] : "", ",");
-    paths.append_range(fields.texts(field) | std::views::transform(located));
+    paths.append_range(fields.texts(std::string(field)) | std::views::transform(located));
     if (!paths.empty()) settings[key] = join(paths, ",");
   }
   if (snapshot.contains("image")) settings["spark.kubernetes.container.image"] = snapshot["image"];

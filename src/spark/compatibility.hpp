@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "spark/submission.hpp"
 
 namespace envship::spark {
 
@@ -19,5 +20,8 @@ struct Compatibility {
 };
 
 [[nodiscard]] Compatibility compatibility_of(const Version& spark);
+
+/// Throws for a Maven package or jar whose Scala suffix does not suit the cluster. `scala` is empty if unknown.
+void require_scala(const Submission& submission, const Version& spark, const Version& scala);
 
 }  // namespace envship::spark

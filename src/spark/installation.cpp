@@ -35,8 +35,8 @@ std::optional<Installation> ask_wrapper(const fs::path& submit) {
 
 }  // namespace
 
-fs::path Installation::conf_folder() const {
-  return variable("SPARK_CONF_DIR").value_or(home.empty() ? "/etc/spark/conf" : home / "conf");
+fs::path Installation::conf_folder(const Environ& variables) const {
+  return variables.get("SPARK_CONF_DIR").value_or(home.empty() ? "/etc/spark/conf" : home / "conf");
 }
 
 Strings Installation::python_path() const {
@@ -69,8 +69,8 @@ std::optional<Installation> installation_at(const fs::path& home) {
   return std::nullopt;
 }
 
-std::optional<Installation> find_installation() {
-  if (const auto home = variable("SPARK_HOME")) {
+std::optional<Installation> find_installation(const Environ& variables) {
+  if (const auto home = variables.get("SPARK_HOME")) {
     if (auto installation = installation_at(full_path(*home))) return installation;
     throw Error("SPARK_HOME is {}, which has no jars/spark-core_*.jar", *home)
         .hint("correct it, or unset it and envship installs a Spark");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/environ.hpp"
 #include "base/process.hpp"
 #include "base/version.hpp"
 
@@ -12,7 +13,7 @@ struct Installation {
   Version scala;
   fs::path java_home;  ///< Set where envship supplies the Java runtime.
 
-  [[nodiscard]] fs::path conf_folder() const;
+  [[nodiscard]] fs::path conf_folder(const Environ& variables) const;
   /// pyspark and py4j, for PYTHONPATH.
   [[nodiscard]] Strings python_path() const;
   /// Runs one of Spark's scripts, with no stray PYSPARK_* variable.
@@ -22,6 +23,6 @@ struct Installation {
 /// The version comes from a jar's name, since starting a JVM takes seconds.
 [[nodiscard]] std::optional<Installation> installation_at(const fs::path& home);
 /// SPARK_HOME, or the spark-submit on PATH.
-[[nodiscard]] std::optional<Installation> find_installation();
+[[nodiscard]] std::optional<Installation> find_installation(const Environ& variables);
 
 }  // namespace envship::spark

@@ -12,10 +12,10 @@ const Properties flag_keys{{"--master", "spark.master"},
                            {"--remote", "spark.remote"},
                            {"--deploy-mode", "spark.submit.deployMode"},
                            {"--name", "spark.app.name"},
-                           {"--files", "spark.files"},
-                           {"--archives", "spark.archives"},
-                           {"--py-files", "spark.submit.pyFiles"},
-                           {"--jars", "spark.jars"},
+                           {"--files", files_list.key},
+                           {"--archives", archives_list.key},
+                           {"--py-files", py_files_list.key},
+                           {"--jars", jars_list.key},
                            {"--packages", "spark.jars.packages"},
                            {"--exclude-packages", "spark.jars.excludes"},
                            {"--repositories", "spark.jars.repositories"},
@@ -101,13 +101,13 @@ void Submission::apply(const Settings& settings) {
   }
 }
 
-void Submission::hide_secrets(const fs::path& path) {
+std::optional<std::string> Submission::move_secrets_to(const fs::path& path) {
   const auto secret = [](const auto& setting) { return is_secret_setting(setting.first); };
-  if (std::ranges::none_of(conf_, secret)) return;
+  if (std::ranges::none_of(conf_, secret)) return std::nullopt;
   for (const auto& [key, value] : conf_ | std::views::filter(secret)) defaults_[key] = value;
   std::erase_if(conf_, secret);
-  write_file(path, format_properties(defaults_), 0600);
   other_flags_.append_range(Strings{"--properties-file", path});
+  return format_properties(defaults_);
 }
 
 Strings Submission::flags() const {

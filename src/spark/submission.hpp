@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 
@@ -8,6 +9,17 @@
 #include "spark/properties.hpp"
 
 namespace envship::spark {
+
+/// A setting that lists files for Spark to fetch.
+struct FileList {
+  const char* key;
+  std::string_view field;  ///< Its name in a job of the server's, as in Cloudera's API. Empty where that has none.
+};
+inline constexpr FileList files_list{"spark.files", "files"};
+inline constexpr FileList archives_list{"spark.archives", ""};
+inline constexpr FileList py_files_list{"spark.submit.pyFiles", "pyFiles"};
+inline constexpr FileList jars_list{"spark.jars", "jars"};
+inline constexpr std::array file_lists{files_list, archives_list, py_files_list, jars_list};
 
 /// What envship adds to a submission.
 struct Settings {
@@ -34,8 +46,9 @@ class Submission {
   [[nodiscard]] const Strings& other_flags() const { return other_flags_; }
 
   void apply(const Settings& settings);
-  /// Moves secret settings from the argument list to a private properties file at `path`.
-  void hide_secrets(const fs::path& path);
+  /// Any user can read an argument list. So this moves secret settings to a properties file at `path`, and returns the
+  /// text to write there, or nothing where no setting is secret.
+  [[nodiscard]] std::optional<std::string> move_secrets_to(const fs::path& path);
   /// The flags for spark-submit, without the job.
   [[nodiscard]] Strings flags() const;
 

@@ -32,8 +32,8 @@ inline int parse_everything(std::string_view bytes) {
   attempt([&] { return bundle::decode_index(bytes); });
   attempt([&] { return bundle::read_seal(Fd(file)); });
   attempt([&] { return read_elf(Fd(file)); });
-  attempt([&] { return source::read_wheel_record(folder.path(), "lib/a.dist-info"); });
-  attempt([&] { return source::read_conda_record(file); });
+  attempt([&] { return installed::read_wheel_record(folder.path(), "lib/a.dist-info"); });
+  attempt([&] { return installed::read_conda_record(file); });
   attempt([&] { return spark::parse_properties(bytes); });
   attempt([&] { return without_credentials(bytes); });
   return taken;

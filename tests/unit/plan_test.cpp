@@ -1,89 +1,107 @@
-#include "cluster/plan.hpp"
-
-#include <gtest/gtest.h>
-
-#include "base/secrets.hpp"
-#include "check/check.hpp"
+#include "sandbox.hpp"
 
 namespace envship::test {
 namespace {
 
-using spark::Manager;
+class Planning : public Sandbox {
+ protected:
+  [[nodiscard]] cluster::Plan plan(const std::string& spark, const std::string& flags,
+                                   const std::string& store = "s3://b", const config::Implied& implied = {}) const {
+    const config::Config config = configured({.spark_version = spark, .store = store}, flags, implied);
+    const auto backend = cluster::backend_for(config);
+    backend->refuse_what_cannot_work();
+    const auto launcher = [this](const std::string&) { return write("run"); };
+    return backend->plan(
+        {.manifest = {.layers = {{"1"}}, .job = {{"job"}}},
+         .job = write("job.py"),
+         .store_uri = replace_all(store, "s3:", "s3a:"),
+         .spark = {.submit = "/spark/bin/spark-submit"},
+         .run_name = "name",
+         .private_file = "/private",
+         .launcher = launcher,
+         .local_launcher = launcher,
+         .boot_archive = [this](const fs::path&) { return write("run.tar.gz"); },
+         .layer_file = [this](const bundle::LayerRef& layer) { return root() / layer.file_name(); },
+         .public_file = [this](const std::string& name, std::string_view text) { return write(name, text); }});
+  }
 
-const spark::Artifact artifact{.local_launcher = "/cache/run",
-                               .launcher = "s3a://b/run",
-                               .boot_archive = "s3a://b/run.tar.gz",
-                               .layers = {"s3a://b/1.layer"}};
+  /// The driver's Python, the workers', and the lists, with "here:" or "store:" for the folder of each file.
+  [[nodiscard]] std::string summary(const cluster::Plan& planned) const {
+    std::string text;
+    for (const std::string key :
+         {"pyspark.driver.python", "pyspark.python", "archives", "files", "yarn.dist.files", "mesos.uris"}) {
+      Strings entries = split(planned.submission.get("spark." + key), ",");
+      for (std::string& entry : entries) {
+        const std::string name = fs::path(entry).filename();
+        if (entry.starts_with(root().native())) entry = "here:" + name;
+        if (entry.starts_with("s3a://b/")) entry = "store:" + name;
+      }
+      if (!entries.empty())
+        text += std::format(" {}{}", key.starts_with("pyspark") ? "" : key + "=", join(entries, ","));
+    }
+    return text.substr(1);
+  }
+};
 
-/// The driver's Python, the workers', and the lists.
-std::string summary(const spark::Cluster& cluster) {
-  auto [values, lists] = plan(cluster, artifact);
-  std::string text = values["spark.pyspark.driver.python"] + " " + values["spark.pyspark.python"];
-  for (const auto& [key, entries] : lists)
-    text += std::format(" {}={}", key, replace_all(join(entries, ","), "s3a://b/", ""));
-  return text;
+const std::string in_cluster = " --deploy-mode cluster";
+
+TEST_F(Planning, K26EachManagerAndMode) {
+  EXPECT_EQ(summary(plan("4.1", "--master local")), "here:run here:run");
+  EXPECT_EQ(summary(plan("2.4", "--master spark://h", "")),
+            "here:run ./run files=here:run,here:1.layer,here:job.layer");
+  EXPECT_EQ(summary(plan("3.5", "--master yarn")),
+            "here:run ./run yarn.dist.files=here:run,store:1.layer,here:job.layer");
+  EXPECT_EQ(summary(plan("2.4", "--master yarn" + in_cluster)),
+            "./run ./run files=here:run,store:1.layer,here:job.layer");
+  EXPECT_EQ(summary(plan("2.4", "--master k8s://h")), "here:run ./run files=here:run,store:1.layer,here:job.layer");
+  EXPECT_EQ(summary(plan("3.1", "--master k8s://h" + in_cluster)),
+            "./envship/run ./envship/run archives=store:run.tar.gz#envship,store:1.layer,store:job.layer");
+  EXPECT_EQ(summary(plan("3.5", "--master k8s://h" + in_cluster)),
+            "./envship/run ./envship/run archives=store:run.tar.gz#envship files=store:1.layer,store:job.layer");
+  EXPECT_EQ(summary(plan("3.5", "--master mesos://h" + in_cluster)),
+            "./run ./run mesos.uris=store:run.tar.gz,store:1.layer,store:job.layer");
+  EXPECT_EQ(summary(plan("2.4", "--master livy+http://h")),
+            "./run ./run yarn.dist.files=store:run,store:1.layer,store:job.layer");
 }
 
-TEST(Plan, K26EachManagerAndMode) {
-  EXPECT_EQ(summary({Manager::local, false, {4, 1}}), "/cache/run /cache/run");
-  EXPECT_EQ(summary({Manager::standalone, false, {2, 4}}), "/cache/run ./run spark.files=run,1.layer");
-  EXPECT_EQ(summary({Manager::yarn, false, {3, 5}}), "/cache/run ./run spark.yarn.dist.files=run,1.layer");
-  EXPECT_EQ(summary({Manager::yarn, true, {2, 4}}), "./run ./run spark.files=run,1.layer");
-  EXPECT_EQ(summary({Manager::kubernetes, false, {2, 4}}), "/cache/run ./run spark.files=run,1.layer");
-  EXPECT_EQ(summary({Manager::kubernetes, true, {3, 1}}),
-            "./envship/run ./envship/run spark.archives=run.tar.gz#envship,1.layer");
-  EXPECT_EQ(summary({Manager::kubernetes, true, {3, 5}}),
-            "./envship/run ./envship/run spark.archives=run.tar.gz#envship spark.files=1.layer");
-  EXPECT_EQ(summary({Manager::mesos, true, {3, 5}}), "./run ./run spark.mesos.uris=run.tar.gz,1.layer");
+TEST_F(Planning, RefusesWhatCannotWork) {
+  EXPECT_THROW(std::ignore = plan("4.1", "--master spark://h" + in_cluster), Error);
+  EXPECT_THROW(std::ignore = plan("3.0", "--master k8s://h" + in_cluster), Error);
+  EXPECT_THROW(std::ignore = plan("3.5", "--master k8s://h" + in_cluster, ""), Error);
+  EXPECT_THROW(std::ignore = plan("3.5", "--deploy-mode client", "s3://b", {.master = "yarn"}), Error);
+  EXPECT_THROW(std::ignore = plan("2.3", "--master yarn"), Error);
+  EXPECT_THROW(std::ignore = plan("4.0", "--master mesos://h"), Error);
+  EXPECT_THROW(std::ignore = plan("3.5", "--master yarn --packages a:b_2.11:1"), Error);
 }
 
-TEST(Plan, RefusesWhatCannotWork) {
-  EXPECT_THROW(summary({Manager::standalone, true, {4, 1}}), Error);
-  EXPECT_THROW(summary({Manager::kubernetes, true, {3, 0}}), Error);
-  EXPECT_THROW(summary({Manager::yarn, false, {3, 5}, true}), Error);
-  EXPECT_THROW(summary({Manager::yarn, false, {2, 3}}), Error);
+TEST_F(Planning, OnlyWhatTheClusterCannotFetchFromHereIsUploaded) {
+  EXPECT_FALSE(plan("4.1", "--master local").uploads);
+  const cluster::Uploads for_yarn = plan("4.1", "--master yarn").uploads.value();
+  EXPECT_TRUE(for_yarn.manifest.job.empty() && for_yarn.files.empty());
+  const auto files =
+      plan("4.1", "--master livy+http://h --archives " + write("own.zip").native() + "#own").uploads.value().files;
+  EXPECT_EQ(files, (std::vector{root() / "run", root() / "job.py", root() / "own.zip"}));
 }
 
-TEST(Submission, AListJoinsTheOneThatSparkWouldUse) {
-  spark::Submission submission;
-  submission.add_flag("--conf", "spark.files=overridden");
-  submission.add_flag("--files", "a, b");
-  submission.apply({.lists = {{"spark.files", {"b", "ours"}}}});
-  EXPECT_EQ(submission.flags(), (Strings{"--files", "a,b,ours"}));
+TEST_F(Planning, OnlySpark4WithAJvmHereNeedsTheDriversLink) {
+  EXPECT_EQ(plan("4.0", "--master yarn").driver_link, "./run");
+  for (const auto* flags : {"--master local", "--remote sc://h", "--master yarn --deploy-mode cluster"})
+    EXPECT_EQ(plan("4.0", flags).driver_link, "") << flags;
+  EXPECT_EQ(plan("3.5", "--master yarn").driver_link, "");
 }
 
-TEST(Submission, PropertiesAreReadAsJavaReadsThem) {
-  const spark::Properties expected{{"a", "1"}, {"b", "x=y"}, {"c", "one,two"}, {"d", "C:\\e"}};
-  EXPECT_EQ(spark::parse_properties("# no\n! no\na 1\r\n  b = x=y \nc:one,\\\n   two\nd\tC:\\\\e"), expected);
-  EXPECT_EQ(spark::parse_properties(spark::format_properties(expected)), expected);
-}
-
-TEST(Submission, PropertiesKeepTheirEscapesThroughAPrivateFile) {
-  const spark::Properties expected{{"a", "\x01"}, {"b", "Café 😀"}, {"c", "x\r\n"}, {"d:e f", "=g"}};
-  EXPECT_EQ(spark::parse_properties(R"(a \u0001
-b Caf\u00e9 \uD83D\uDE00
-c x\r\n
-d\:e\ f = =g)"),
-            expected);
-  EXPECT_EQ(spark::parse_properties(spark::format_properties(expected)), expected);
-  EXPECT_THROW(std::ignore = spark::parse_properties("a C:\\users"), Error);
-}
-
-TEST(Submission, NamingASecretIsNotOne) {
-  EXPECT_TRUE(is_secret_setting("spark.hadoop.fs.s3a.session.token"));
-  for (const auto* key : {"spark.kubernetes.container.image.pullSecrets", "spark.executorEnv.TOKENIZERS_PARALLELISM",
-                          "spark.hadoop.fs.azure.sas.token.provider.type"})
-    EXPECT_FALSE(is_secret_setting(key)) << key;
-}
-
-TEST(Diagnose, KnownFailuresGetTheirFix) {
-  const auto fix = [](std::string_view output) { return check::diagnose(output).value_or(check::Finding()).fix; };
-  EXPECT_TRUE(fix("ModuleNotFoundError: No module named 'cv2'\n").contains("opencv-python-headless"));
-  EXPECT_TRUE(fix("ImportError: /lib64/libm.so.6: version `GLIBC_2.27' not found").contains("--target"));
-  EXPECT_TRUE(fix("[PYTHON_VERSION_MISMATCH] Python in worker has different version").contains("PYSPARK_PYTHON"));
-  EXPECT_TRUE(fix("java.lang.OutOfMemoryError: Java heap space").contains("--driver-memory"));
-  EXPECT_TRUE(fix("Container killed by YARN for exceeding physical memory limits").contains("memoryOverhead"));
-  EXPECT_EQ(fix("ValueError: the job's own"), "");
+TEST_F(Planning, WhatIsPrintedIsWhatIsLaunchedLessItsSecrets) {
+  for (const std::string cluster :
+       {"--master yarn --deploy-mode cluster", "--remote sc://h/;token=marker", "--master livy+http://h"}) {
+    const cluster::Plan planned = plan("4.1", cluster + " --conf spark.my.password=marker");
+    const cluster::Launch& launch = planned.launch;
+    const Json printed = to_print(planned);
+    EXPECT_EQ(printed.value("command", Strings()), launch.command.arguments) << cluster;
+    EXPECT_FALSE(to_text(printed).contains("marker")) << printed;
+    const auto settings = launch.command.variables.find("ENVSHIP_CONNECT");
+    const std::string in_variable = settings == launch.command.variables.end() ? "" : settings->second.value_or("");
+    EXPECT_TRUE((launch.private_text + in_variable + to_text(launch.request)).contains("marker")) << cluster;
+  }
 }
 
 }  // namespace

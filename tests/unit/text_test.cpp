@@ -41,7 +41,7 @@ TEST(Poetry, ConstraintsBecomeSpecifiers) {
       {"^1.2.3", ">=1.2.3,<2"},  {"^0.2.3", ">=0.2.3,<0.3"}, {"^0.0.3", ">=0.0.3,<0.0.4"}, {"~1.2.3", ">=1.2.3,<1.3"},
       {"~1", ">=1,<2"},          {"1.2.*", "==1.2.*"},       {">= 1, < 2", ">=1,<2"},      {"*", ""},
       {"1.16 || 1.14", "==1.16"}};
-  for (const auto& [poetry, standard] : cases) EXPECT_EQ(source::from_poetry_version(poetry), standard);
+  for (const auto& [poetry, standard] : cases) EXPECT_EQ(describe::from_poetry_version(poetry), standard);
 }
 
 TEST(Prefixes, OnlyWholePathsAreReplaced) {
@@ -57,8 +57,8 @@ TEST(Prefixes, ASlotGrowsOnlyIntoItsPadding) {
 }
 
 TEST(Target, TakesPresetsAndParts) {
-  EXPECT_EQ(parse_target("EMR-7-arm64").str(), "aarch64-glibc2.34");
-  EXPECT_EQ(parse_target("linux/x86-64:2.17").str(), "x86_64-glibc2.17");
+  EXPECT_EQ(parse_target("EMR-7-arm64").platform.str(), "aarch64-glibc2.34");
+  EXPECT_EQ(parse_target("linux/x86-64:2.17").platform.str(), "x86_64-glibc2.17");
   EXPECT_EQ(parse_target("glue-4").python, Version(3, 10));
   EXPECT_THROW(std::ignore = parse_target("x86_64-glibc2.12"), Error);
 }

@@ -1,0 +1,66 @@
+#include "export/render.hpp"
+
+#include "base/report.hpp"
+#include "base/secrets.hpp"
+#include "cache/cache.hpp"
+#include "pipeline/deliver.hpp"
+
+namespace envship::exports {
+
+spark::Submission fit_to_print(const config::Config& config, const cluster::Plan& plan, S3Scheme scheme) {
+  const spark::Submission& submission = plan.submission;
+  if (config.with_secrets) return submission;
+  spark::Submission printable;
+  const auto spelled = [&](const std::string& text) {
+    return scheme == S3Scheme::s3 ? replace_all(text, "s3a://", "s3://") : text;
+  };
+  for (const auto& [key, value] : submission.properties(false)) {
+    if (is_secret_setting(key)) report::note(std::format("Leaving out {}: set secrets on the platform itself", key));
+    if (!is_secret_setting(key)) printable.set(key, without_credentials(spelled(value)));
+  }
+  for (const auto& flag : submission.other_flags()) printable.add_flag(flag, std::nullopt);
+  printable.job = spelled(submission.job);
+  printable.job_arguments = submission.job_arguments;
+  return printable;
+}
+
+spark::Submission publish(const config::Config& config, S3Scheme scheme, decltype(&cluster::backend_for) make_backend) {
+  pipeline::Stores stores(config);
+  const pipeline::Delivery delivery = deliver(config, stores, *make_backend(config), pipeline::Then::print);
+  const spark::Submission printable = fit_to_print(config, delivery.plan, scheme);
+  if (to_text(printable.properties(false)).contains(cache::root().native())) {
+    report::note(std::format(
+        "These settings name files in this machine's build cache{}; print them again after `envship cache prune`",
+        delivery.published.uri.empty() ? ", and no store was used" : ""));
+  }
+  return printable;
+}
+
+Rendered as_json(const Json& data) { return {data, to_text(data, 2) + "\n"}; }
+Rendered as_line(const Strings& words) { return {{{"command", words}}, shell_line(words) + "\n"}; }
+
+std::string job_or_blank(const spark::Submission& submission) {
+  return submission.job.empty() ? "JOB.py" : submission.job;
+}
+
+std::string name_of_job(const config::Config& config) { return fs::path(job_or_blank(config.submission)).stem(); }
+
+spark::Properties conf_of(const spark::Submission& submission) {
+  spark::Properties conf = submission.properties(false);
+  for (const auto* key : {"spark.master", "spark.submit.deployMode"}) conf.erase(key);
+  return conf;
+}
+
+Strings conf_flags(const spark::Properties& conf) {
+  Strings words;
+  for (const auto& [key, value] : conf) words.append_range(Strings{"--conf", key + "=" + value});
+  return words;
+}
+
+Strings with_job(Strings words, const spark::Submission& submission) {
+  words.push_back(job_or_blank(submission));
+  words.append_range(submission.job_arguments);
+  return words;
+}
+
+}  // namespace envship::exports

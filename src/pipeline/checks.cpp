@@ -1,0 +1,75 @@
+#include "pipeline/checks.hpp"
+
+#include "base/report.hpp"
+#include "pipeline/local_spark.hpp"
+
+namespace envship::pipeline {
+namespace {
+
+check::Subject subject_of(const config::Config& config, const Built& built, const Selection& selection) {
+  check::Subject subject{.environment = built.environment,
+                         .project = built.project ? &*built.project : nullptr,
+                         .target = config.target,
+                         .selection = selection,
+                         .spark = config.cluster.spark,
+                         .variables = config.here.variables};
+  if (const auto spark = spark_at_hand(config)) subject.python_path = spark->python_path();
+  for (const auto& file : split(config.submission.get(spark::py_files_list.key), ",")) {
+    const fs::path path = full_path(file.starts_with("file:") ? net::path_in_url(file) : fs::path(file));
+    subject.has_unseen_code = subject.has_unseen_code || !fs::exists(path);
+    subject.python_path.push_back(path.extension() == ".py" ? path.parent_path() : path);
+  }
+  // Spark puts jars on Python's path too, and some, such as GraphFrames', hold modules.
+  for (const auto* key :
+       {spark::jars_list.key, "spark.jars.packages", "spark.executorEnv.PYTHONPATH", "spark.yarn.dist.pyFiles"})
+    subject.has_unseen_code = subject.has_unseen_code || !config.submission.get(key).empty();
+  return subject;
+}
+
+void enforce(const config::Config& config, const std::function<check::Findings()>& find) {
+  if (!config.check) return;
+  Strings errors;
+  for (const check::Finding& finding : report::timed("check", find)) {
+    const std::string text = std::format("{} {}\nfix: {}", finding.file, finding.message, finding.fix);
+    if (finding.severity == check::Severity::error) errors.push_back(replace_all(text, "\n", "\n  "));
+    if (finding.severity == check::Severity::warning) report::warn(text);
+  }
+  if (!errors.empty())
+    throw Error("this would fail on the cluster\n{}", join(errors, "\n")).hint("--no-check goes ahead all the same");
+}
+
+}  // namespace
+
+check::Findings findings_for(const config::Config& config, const Release& release, Layers layers) {
+  const check::Subject subject = subject_of(config, release.built, {.slim = config.packages.slim});
+  const bool has_files = release.detail == Release::Detail::files;
+  std::function<fs::path()> launcher;
+  if (has_files || release.home == nullptr || layers == Layers::needed_here)
+    launcher = [&] { return release.local_launcher(); };
+  try {
+    return has_files ? check::check_all(subject, launcher)
+                     : check::check_finished(subject, release.bundle.manifest.glibc, launcher);
+  } catch (const Error&) {
+    // If a damaged layer is why the environment did not start, it can be mended.
+    for (const auto& layer : release.bundle.manifest.all_layers())
+      bundle::Layer({release.layer_file(layer)}, layer).verify();
+    throw;
+  }
+}
+
+void check_release(const config::Config& config, const Release& release, Layers layers) {
+  // Of a finished bundle, only the project is new. The nodes' own Python is not at hand to check it with.
+  const bool has_news =
+      release.detail == Release::Detail::files || (release.detail == Release::Detail::outline && release.built.project);
+  if (has_news) enforce(config, [&] { return findings_for(config, release, layers); });
+}
+
+void check_binaries(const config::Config& config, const Built& built, const Selection& selection, Base base) {
+  enforce(config, [&] {
+    check::Subject subject = subject_of(config, built, selection);
+    subject.has_base_image = base == Base::image;
+    return check::check_binaries(subject);
+  });
+}
+
+}  // namespace envship::pipeline
