@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import build
+import layering
 import toolchain
 from toolchain import ROOT
 
@@ -51,18 +53,59 @@ def clang_flags() -> list[str]:
     return [f"-resource-dir={clang()}/lib/clang/22", f"--sysroot={sysroot}", f"--gcc-install-dir={gcc}", "-w"]
 
 
-def clang_tidy() -> None:
-    """Over the same groups of files as the compiler."""
-    units = json.loads((build.BUILD / "compile_commands.json").read_text())
+def units() -> dict[Path, list[str]]:
+    """What the build hands to the compiler, each with the flags that clang needs to read it."""
     system = [f"-isystem{toolchain.listed('build')}/{folder}" for folder in ("include", "include/libxml2")]
     system += clang_flags()
 
-    def tidy(unit: dict[str, str]) -> None:
-        flags = [word for word in shlex.split(unit["command"]) if word.startswith(("-D", "-I", "-std"))]
-        run("clang-tidy", "--quiet", "--config-file=.clang-tidy", unit["file"], "--", *flags, *system)
+    def flags(command: str) -> list[str]:
+        return [word for word in shlex.split(command) if word.startswith(("-D", "-I", "-std"))] + system
 
+    commands = json.loads((build.BUILD / "compile_commands.json").read_text())
+    return {Path(unit["file"]): flags(unit["command"]) for unit in commands}
+
+
+def clang_tidy() -> None:
+    """Over the same groups of files as the compiler."""
+
+    def tidy(unit: Path, flags: list[str]) -> None:
+        run("clang-tidy", "--quiet", "--config-file=.clang-tidy", unit, "--", *flags)
+
+    groups = units()
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(tidy, units))
+        list(pool.map(tidy, groups, groups.values()))
+
+
+def opens_its_source(header: Path) -> bool:
+    """Such a header is compiled alone whenever its source is."""
+    source = header.with_suffix(".cpp")
+    if header.suffix != ".hpp" or not source.exists():
+        return False
+    first = re.search(r'^#include ["<](.*)[">]', source.read_text(encoding="utf-8"), re.MULTILINE)
+    return first is not None and header in (ROOT / "src" / first[1], source.parent / first[1])
+
+
+def compile_alone(paths: list[Path]) -> list[str]:
+    """The errors of each file that does not compile by itself. In a group, a neighbour's includes hide its own gaps."""
+    groups = units()
+    # The unit tests have every flag that the libraries have, and the place of their corpus as well.
+    flags = next(flags for unit, flags in groups.items() if "unit-tests.dir" in unit.parts)
+    compiler = [f"{toolchain.listed('build')}/bin/ccache", f"{clang()}/bin/clang++", "-fsyntax-only", "-xc++", *flags]
+    env = build.variables()
+
+    def errors(path: Path) -> str:
+        result = subprocess.run([*compiler, path], cwd=ROOT, env=env, capture_output=True, text=True)
+        return f"{path.relative_to(ROOT)} does not compile alone:\n{result.stderr}" if result.returncode else ""
+
+    # The build compiles some files outside any group already, and those for aarch64 need its cross-compiler.
+    left = [path for path in paths if path not in groups and path.parent.name != "aarch64"]
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(filter(None, pool.map(errors, [path for path in left if not opens_its_source(path)])))
+
+
+def refuse(faults: list[str]) -> None:
+    if faults:
+        sys.exit("\n".join(faults))
 
 
 def lint() -> None:
@@ -70,7 +113,9 @@ def lint() -> None:
     run("ruff", "format", "--check", "--quiet")
     run("ruff", "check", "--quiet")
     run("mypy", "dev", "tools", "python", *files(".py", "src"))
+    refuse(layering.faults(ROOT))
     build.command()
+    refuse(compile_alone(files("pp", "src", "tests/unit")))
     clang_tidy()
 
 
