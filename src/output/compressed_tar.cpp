@@ -2,6 +2,7 @@
 #include <archive_entry.h>
 
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "output/tar.hpp"
 #include "output/writers.hpp"
 

@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.hpp"
 #include "output/writers.hpp"
 
 namespace envship::output {

@@ -1,5 +1,7 @@
 #include "output/zip.hpp"
 
+#include <ranges>
+
 #include "base/parallel.hpp"
 #include "output/deflate.hpp"
 #include "output/tar.hpp"

@@ -1,5 +1,7 @@
 #include "server/site.hpp"
 
+#include <mutex>
+
 #include "base/helpers.hpp"
 #include "base/report.hpp"
 

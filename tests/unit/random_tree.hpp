@@ -5,6 +5,7 @@
 #include <map>
 #include <random>
 
+#include "base/text.hpp"
 #include "base/walk.hpp"
 #include "bundle/layer.hpp"
 
