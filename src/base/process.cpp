@@ -87,6 +87,19 @@ struct Stream {
   Sink to;
 };
 
+void drain_once(Stream& stream, std::string& buffer) {
+  const ssize_t count = read(stream.from.get(), buffer.data(), buffer.size());
+  if (count > 0) stream.to({buffer.data(), static_cast<std::size_t>(count)});
+  if (count == 0) stream.from = {};
+}
+
+/// Returns what is still to be written, which is nothing once the child has closed its end.
+std::string_view feed_once(const Fd& feed, std::string_view input) {
+  const ssize_t count = write(feed.get(), input.data(), input.size());
+  if (count < 0) return errno == EPIPE ? std::string_view() : input;
+  return input.substr(count);
+}
+
 /// Feeds and drains the child's pipes until it ends. A daemon that inherited a pipe cannot hold this up.
 int supervise(pid_t child, std::array<Stream, 2> streams, Fd feed, std::string_view input,
               const std::function<void()>& on_wake) {
@@ -101,16 +114,9 @@ int supervise(pid_t child, std::array<Stream, 2> streams, Fd feed, std::string_v
     const int ready = poll(waits.data(), waits.size(), ended || !open ? 0 : 100);
     if (ready == 0 && ended) return *ended;
     for (auto [stream, wait] : std::views::zip(streams, waits)) {
-      if (ready <= 0 || wait.revents == 0) continue;
-      const ssize_t count = read(wait.fd, buffer.data(), buffer.size());
-      if (count > 0) stream.to({buffer.data(), static_cast<std::size_t>(count)});
-      if (count == 0) stream.from = {};
+      if (ready > 0 && wait.revents != 0) drain_once(stream, buffer);
     }
-    if (ready > 0 && waits[2].revents != 0) {
-      const ssize_t count = write(feed.get(), input.data(), input.size());
-      if (count > 0) input.remove_prefix(count);
-      if (count < 0 && errno == EPIPE) input = {};
-    }
+    if (ready > 0 && waits[2].revents != 0) input = feed_once(feed, input);
     if (int status = 0; !ended && waitpid(child, &status, WNOHANG) == child) ended = shell_status(status);
     if (!open && !ended) {
       usleep(idle_microseconds);

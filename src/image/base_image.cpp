@@ -58,6 +58,11 @@ std::string libc_by_history(const Json& config) {
   return "";
 }
 
+std::string libc_in_words(const std::string& libc) {
+  if (libc.empty()) return "none";
+  return libc == "musl" ? libc : "glibc " + libc;
+}
+
 }  // namespace
 
 Blob blob_in(const Json& descriptor) { return {descriptor.at("digest"), descriptor.at("size")}; }
@@ -109,7 +114,7 @@ void require_libc(const BaseImage& base, const Version& glibc, bool may_read_lay
   if (libc.empty() && !seen_all) libc = libc_by_history(base.config);
   if (!base.repository || (libc.empty() && !seen_all) || Version(libc) >= glibc) return;
   throw Error("the environment needs glibc {}, and the base image {} has {}", glibc.str(), base.reference.str(),
-              libc.empty() ? "none" : (libc == "musl" ? libc : "glibc " + libc))
+              libc_in_words(libc))
       .hint("{}", Version(libc).empty() ? "choose a base with glibc, or --base scratch"
                                         : "build for it with --target glibc" + libc);
 }

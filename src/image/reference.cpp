@@ -2,6 +2,18 @@
 #include "image/repository.hpp"
 
 namespace envship::image {
+namespace {
+
+/// The registry's host and the name within it, with Docker's defaults for a name that has no host.
+std::pair<std::string, std::string> host_and_name(const std::string& text) {
+  const auto [first, others] = cut(text, "/");
+  const bool names_host = !others.empty() && (contains_any(first, {".", ":"}) || first == "localhost");
+  const std::string host = names_host ? first : "docker.io";
+  const std::string name = names_host ? others : text;
+  return {host, host == "docker.io" && !name.contains('/') ? "library/" + name : name};
+}
+
+}  // namespace
 
 Reference::Reference(const std::string& text) {
   if (text == "scratch") {
@@ -18,13 +30,7 @@ Reference::Reference(const std::string& text) {
   const std::size_t colon = rest.contains('@') ? rest.find('@') : rest.find(':', rest.rfind('/') + 1);
   if (colon != std::string::npos) tag = rest.substr(colon + 1);
   name = rest.substr(0, std::min(colon, rest.find(':', rest.substr(0, colon).rfind('/') + 1)));
-  if (kind == Kind::registry) {
-    const auto [first, others] = cut(name, "/");
-    const bool names_host = !others.empty() && (contains_any(first, {".", ":"}) || first == "localhost");
-    place = names_host ? first : "docker.io";
-    if (names_host) name = others;
-    if (place == "docker.io" && !name.contains('/')) name.insert(0, "library/");
-  }
+  if (kind == Kind::registry) std::tie(place, name) = host_and_name(name);
   const bool valid = !name.empty() && !tag.empty() && !name.contains("..") &&
                      (kind == Kind::archive ||
                       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-/") == std::string::npos) &&

@@ -17,7 +17,8 @@ constexpr const char* accepted_types =
 std::string with_port(const std::string& address) {
   const net::Url url(address);
   const bool has_port = url.authority.contains(':') && !url.authority.ends_with(']');
-  return url.origin() + (has_port ? "" : (url.scheme == "https" ? ":443" : ":80"));
+  if (has_port) return url.origin();
+  return url.origin() + (url.scheme == "https" ? ":443" : ":80");
 }
 
 class Registry : public Repository {

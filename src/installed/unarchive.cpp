@@ -20,6 +20,20 @@ std::string inner_path(const char* name, const fs::path& archive) {
   return std::string(bare);
 }
 
+/// Gives the entry its place under `root`, and plain permissions. Returns false for one that is not to be extracted.
+bool place_entry(archive_entry* entry, const fs::path& root, const fs::path& archive, const ArchiveLimits& limits) {
+  const std::string path = inner_path(archive_entry_pathname(entry), archive);
+  const auto type = archive_entry_filetype(entry);
+  const char* hard_link = archive_entry_hardlink(entry);
+  if (!limits.links && type == AE_IFLNK)
+    throw Error("{} holds the link {:?}", archive.filename(), path).hint("pack the file itself");
+  if (path == "." || (hard_link == nullptr && type != AE_IFREG && type != AE_IFDIR && type != AE_IFLNK)) return false;
+  if (hard_link != nullptr) archive_entry_copy_hardlink(entry, (root / inner_path(hard_link, archive)).c_str());
+  archive_entry_copy_pathname(entry, (root / path).c_str());
+  archive_entry_set_perm(entry, type == AE_IFDIR || (archive_entry_perm(entry) & 0100) != 0 ? 0755 : 0644);
+  return true;
+}
+
 }  // namespace
 
 void unarchive(const fs::path& archive, const fs::path& folder, const ArchiveLimits& limits) {
@@ -51,17 +65,9 @@ void unarchive(const fs::path& archive, const fs::path& folder, const ArchiveLim
     throw_if_interrupted();
     ++files;
     require_room(archive_entry_size(entry));
-    const std::string path = inner_path(archive_entry_pathname(entry), archive);
-    const auto type = archive_entry_filetype(entry);
-    const char* hard_link = archive_entry_hardlink(entry);
-    if (!limits.links && type == AE_IFLNK)
-      throw Error("{} holds the link {:?}", archive.filename(), path).hint("pack the file itself");
-    if (path == "." || (hard_link == nullptr && type != AE_IFREG && type != AE_IFDIR && type != AE_IFLNK)) continue;
-    if (hard_link != nullptr) archive_entry_copy_hardlink(entry, (root / inner_path(hard_link, archive)).c_str());
-    archive_entry_copy_pathname(entry, (root / path).c_str());
-    archive_entry_set_perm(entry, type == AE_IFDIR || (archive_entry_perm(entry) & 0100) != 0 ? 0755 : 0644);
+    if (!place_entry(entry, root, archive, limits)) continue;
     check(archive_write_header(out.get(), entry), out);
-    if (type != AE_IFREG) continue;
+    if (archive_entry_filetype(entry) != AE_IFREG) continue;
     while (const std::int64_t size = check(archive_read_data(in.get(), buffer.data(), buffer.size()), in)) {
       if (size < 0) check(ARCHIVE_FATAL, in);
       require_room(size);

@@ -8,6 +8,15 @@
 #include "output/writers.hpp"
 
 namespace envship::output {
+namespace {
+
+Strings squashfs_compression(std::optional<int> level) {
+  if (level == 0) return split("-noI -noD -noF -noX");
+  if (level == 9) return split("-comp xz");
+  return split(std::format("-comp zstd -Xcompression-level {}", level.value_or(3)));
+}
+
+}  // namespace
 
 using bundle::Kind;
 
@@ -51,10 +60,7 @@ void write_squashfs(std::span<const Item> items, const std::string& root, std::o
                                 "-no-xattrs", "-mem", "128M", "-mkfs-time", time, "-all-time", time, "-processors",
                                 std::to_string(thread_count())},
                   .variables = {{"SOURCE_DATE_EPOCH", std::nullopt}}};
-  command.arguments.append_range(split(level == 0 ? "-noI -noD -noF -noX"
-                                       : level == 9
-                                           ? "-comp xz"
-                                           : std::format("-comp zstd -Xcompression-level {}", level.value_or(3))));
+  command.arguments.append_range(squashfs_compression(level));
   run_or_throw(command, "write the squashfs image");
 }
 

@@ -47,9 +47,17 @@ std::string long_name(char type, std::string_view name) {
   return bytes;
 }
 
+char type_flag(Kind kind) {
+  if (kind == Kind::folder) return '5';
+  return kind == Kind::link ? '2' : '0';
+}
+
 }  // namespace
 
-unsigned archive_mode(Kind kind) { return kind == Kind::file ? 0644 : (kind == Kind::link ? 0777 : 0755); }
+unsigned archive_mode(Kind kind) {
+  if (kind == Kind::file) return 0644;
+  return kind == Kind::link ? 0777 : 0755;
+}
 
 TarStream::TarStream(std::span<const Item> items, std::string root) : items_(items), root_(std::move(root)) {
   for (const Item& item : items) {
@@ -62,7 +70,7 @@ TarStream::TarStream(std::span<const Item> items, std::string root) : items_(ite
 std::string TarStream::header(const Item& item) const {
   const bundle::Entry& entry = item.entry;
   const std::string name = root_ + entry.path + (entry.kind == Kind::folder ? "/" : "");
-  const char type = entry.kind == Kind::folder ? '5' : (entry.kind == Kind::link ? '2' : '0');
+  const char type = type_flag(entry.kind);
   return long_name('K', entry.target) + long_name('L', name) +
          header_block(name, type, item.mode != 0 ? item.mode : archive_mode(entry.kind), entry.size, entry.target);
 }

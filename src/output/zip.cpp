@@ -25,6 +25,11 @@ std::string fields(const auto&... numbers) {
 
 U32 narrow(U64 value) { return std::min<U64>(value, overflow); }
 
+U32 unix_type(Kind kind) {
+  if (kind == Kind::folder) return S_IFDIR;
+  return kind == Kind::link ? S_IFLNK : S_IFREG;
+}
+
 struct Member {
   std::string name;
   Kind kind = Kind::file;
@@ -57,10 +62,10 @@ struct Member {
     constexpr U16 made_on_unix = (3 << 8) | needs_zip64;
     const bool wide = is_wide() || offset >= overflow;
     const std::string extra = wide ? fields(U16{1}, U16{24}, size, packed_size, offset) : "";
-    const U32 type = kind == Kind::folder ? S_IFDIR : (kind == Kind::link ? S_IFLNK : S_IFREG);
     return "PK\1\2" + fields(made_on_unix) + description(wide, extra.size()) +
-           fields(U16{0}, U16{0}, U16{0}, (type | archive_mode(kind)) << 16, wide ? overflow : narrow(offset)) + name +
-           extra;
+           fields(U16{0}, U16{0}, U16{0}, (unix_type(kind) | archive_mode(kind)) << 16,
+                  wide ? overflow : narrow(offset)) +
+           name + extra;
   }
 };
 
@@ -74,6 +79,22 @@ struct Part {
 
 void require_zip64(const ZipSettings& settings) {
   if (!settings.zip64) throw NeedsZip64("a zip without ZIP64 holds at most 65,534 files and 4 GiB");
+}
+
+/// Returns where the parts end. A member of several parts has its header written again, once its sums are known.
+U64 write_parts(std::span<const Part> parts, std::span<Member> members, U64 start, const Fd& to) {
+  std::string bytes;
+  for (const Part& part : parts) {
+    Member& member = members[part.member];
+    member.crc += part.crc;
+    member.packed_size += part.packed.size();
+    if (part.first) member.offset = start + bytes.size();
+    if (part.first) bytes += member.local_header();
+    if (part.last && !part.first) to.write(member.offset, member.local_header());
+    bytes += part.packed;
+  }
+  to.write(start, bytes);
+  return start + bytes.size();
 }
 
 void write_directory(std::span<const Member> members, U64 start, const ZipSettings& settings, const Fd& to) {
@@ -123,19 +144,7 @@ void write_zip(std::span<const Item> items, const ZipSettings& settings, const F
       }
       parts.push_back({i, offset == 0, last, Crc::of(std::string_view(plain)), std::move(packed)});
     });
-    in_order([&] {
-      std::string bytes;
-      for (const Part& part : parts) {
-        Member& member = members[part.member];
-        member.crc += part.crc;
-        member.packed_size += part.packed.size();
-        if (part.first) member.offset = end + bytes.size();
-        if (part.first) bytes += member.local_header();
-        if (part.last && !part.first) to.write(member.offset, member.local_header());
-        bytes += part.packed;
-      }
-      to.write(std::exchange(end, end + bytes.size()), bytes);
-    });
+    in_order([&] { end = write_parts(parts, members, end, to); });
   });
   write_directory(members, end, settings, to);
 }

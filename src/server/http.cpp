@@ -157,6 +157,12 @@ class Front {
   const Limits& limits_;
 };
 
+/// Returns the port, or -1 where it cannot be had.
+int bind_listener(httplib::Server& server, const Listener& listener) {
+  if (listener.port == 0) return server.bind_to_any_port(listener.host);
+  return server.bind_to_port(listener.host, listener.port) ? listener.port : -1;
+}
+
 }  // namespace
 
 void serve_http(const Listener& listener, const std::vector<Route>& routes, const Tokens& tokens, const Limits& limits,
@@ -197,8 +203,7 @@ void serve_http(const Listener& listener, const std::vector<Route>& routes, cons
   server->set_expect_100_continue_handler(
       [&](const httplib::Request& request, httplib::Response& response) { return front.consider(request, response); });
 
-  const int port = listener.port == 0 ? server->bind_to_any_port(listener.host)
-                                      : (server->bind_to_port(listener.host, listener.port) ? listener.port : -1);
+  const int port = bind_listener(*server, listener);
   if (port < 0)
     throw Error("cannot listen on {} port {}", listener.host, listener.port)
         .hint("something else may have the port; choose another with --port");

@@ -59,7 +59,8 @@ void fill(Json& value, const std::map<std::string, std::string>& variables) {
 
 std::optional<std::string> path_in_mount(const std::string& path) {
   if (path.contains("://")) return std::nullopt;
-  return path.starts_with("/app/mount/") ? path.substr(11) : (path.starts_with("./") ? path.substr(2) : path);
+  if (path.starts_with("/app/mount/")) return path.substr(11);
+  return path.starts_with("./") ? path.substr(2) : path;
 }
 
 Json Jobs::resource(const std::string& name, std::string_view type, std::string_view field) const {
