@@ -30,6 +30,32 @@ std::unique_ptr<Store> native_hdfs(const std::string& uri, const net::HadoopSett
   }
 }
 
+std::unique_ptr<Store> through_hadoop(const std::string& uri, const Access& access) {
+  auto native = native_hdfs(uri, net::HadoopSettings(access.spark_settings));
+  return native ? std::move(native) : hadoop_store(uri, access);
+}
+
+std::unique_ptr<Store> over_http(const std::string& uri, const Access&) { return web_store(uri); }
+
+std::unique_ptr<Store> over_webhdfs(const std::string& uri, const Access& access) {
+  const net::Url url(uri);
+  const net::HadoopSettings hadoop(access.spark_settings);
+  Strings servers = hadoop.get("dfs.ha.namenodes." + url.authority).empty() ? split(url.authority, ",") : Strings();
+  for (std::string& server : servers) server.insert(0, url.scheme == "webhdfs" ? "http://" : "https://");
+  return webhdfs_store(url, servers.empty() ? hadoop.name_nodes(url.authority) : servers, hadoop);
+}
+
+std::unique_ptr<Store> in_s3(const std::string& uri, const Access& access) {
+  const net::HadoopSettings hadoop(access.spark_settings);
+  if (auto native = s3_store(net::Url(uri), hadoop)) return native;
+  return hadoop_store(hadoop.get("fs.s3.impl").empty() ? likely_uri(uri) : uri, access);
+}
+
+/// By scheme. Any other is left to Hadoop, which has a connector for most.
+const std::map<std::string, decltype(&through_hadoop)> kinds{
+    {"http", over_http},        {"https", over_http}, {"webhdfs", over_webhdfs},
+    {"swebhdfs", over_webhdfs}, {"s3", in_s3},        {"s3a", in_s3}};
+
 }  // namespace
 
 bool is_closed_to_others(const Fd& file) { return (file.status().st_mode & S_IROTH) == 0; }
@@ -47,20 +73,8 @@ std::string likely_uri(const std::string& uri) {
 
 std::unique_ptr<Store> open_store(const std::string& uri, const Access& access) {
   if (uri.starts_with("file:") || (!uri.empty() && !uri.contains("://"))) return folder_store(folder_named(uri));
-  const net::Url url(uri);
-  const net::HadoopSettings hadoop(access.spark_settings);
-  if (one_of(url.scheme, {"http", "https"})) return web_store(uri);
-  if (one_of(url.scheme, {"webhdfs", "swebhdfs"})) {
-    Strings servers = hadoop.get("dfs.ha.namenodes." + url.authority).empty() ? split(url.authority, ",") : Strings();
-    for (std::string& server : servers) server.insert(0, url.scheme == "webhdfs" ? "http://" : "https://");
-    return webhdfs_store(url, servers.empty() ? hadoop.name_nodes(url.authority) : servers, hadoop);
-  }
-  if (one_of(url.scheme, {"s3", "s3a"})) {
-    if (auto native = s3_store(url, hadoop)) return native;
-    return hadoop_store(hadoop.get("fs.s3.impl").empty() ? likely_uri(uri) : uri, access);
-  }
-  if (auto native = native_hdfs(uri, hadoop)) return native;
-  return hadoop_store(uri, access);
+  const auto kind = kinds.find(net::Url(uri).scheme);
+  return (kind == kinds.end() ? through_hadoop : kind->second)(uri, access);
 }
 
 }  // namespace envship::store
