@@ -68,12 +68,16 @@ def units() -> dict[Path, list[str]]:
 def clang_tidy() -> None:
     """Over the same groups of files as the compiler."""
 
-    def tidy(unit: Path, flags: list[str]) -> None:
-        run("clang-tidy", "--quiet", "--config-file=.clang-tidy", unit, "--", *flags)
+    def tidy(unit: Path, flags: list[str]) -> str:
+        try:
+            run("clang-tidy", "--quiet", "--config-file=.clang-tidy", unit, "--", *flags)
+        except subprocess.CalledProcessError:
+            return f"clang-tidy has findings in {unit}"
+        return ""
 
     groups = units()
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(tidy, groups, groups.values()))
+        refuse(list(filter(None, pool.map(tidy, groups, groups.values()))))
 
 
 def opens_its_source(header: Path) -> bool:

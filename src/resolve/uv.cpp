@@ -96,7 +96,8 @@ Command Uv::command(const Strings& arguments) const {
 Strings Uv::platform_arguments() const {
   // uv knows no tag between these.
   const int glibc = request_.target.platform.glibc[1];
-  const int tag = glibc < 28 ? 17 : (glibc < 31 ? 28 : std::min(glibc, 40));
+  int tag = std::min(glibc, 40);
+  if (glibc < 31) tag = glibc < 28 ? 17 : 28;
   Strings arguments{"--python=" + python_.host,
                     std::format("--python-platform={}-manylinux_2_{}", request_.target.platform.arch, tag)};
   arguments.append_range(requirements_.build_arguments);
