@@ -5,12 +5,14 @@ from __future__ import annotations
 import html
 import os
 import sys
+import time
 import warnings
 from collections.abc import Sequence
 from typing import Any, Dict, NamedTuple
 
 from envship._command import EnvshipError, flags, run
-from envship._session import Session, hold_driver_link
+from envship._project import Project
+from envship._session import Session
 
 PYTHON = "{}.{}".format(*sys.version_info)
 # With these, the command merges the user's lists with its own and finds the user's store.
@@ -54,7 +56,8 @@ def plan(env: object, spark_version: str, variables: Any = None, **options: Any)
     # The executors have no use for envship itself, which is large.
     without = [*options.pop("without", []), *([] if env else ["envship"])]
     arguments = flags(env=env or own_environment(), spark_version=spark_version, without=without, **options)
-    result = run("conf", arguments, variables)
+    started = time.time_ns()
+    result = {**run("conf", arguments, variables), "started": started}
     if not (result["python"] + ".").startswith(PYTHON + "."):
         raise EnvshipError(
             f"the environment has Python {result['python']}, and this driver has {PYTHON}",
@@ -63,42 +66,87 @@ def plan(env: object, spark_version: str, variables: Any = None, **options: Any)
     return result
 
 
-def plan_for(state: Session, env: object, **options: object) -> Any:
-    return plan(env, state.spark.version, for_="running-session", **options)
+def plan_with_project(state: Session, env: object, variables: Any = None, **options: Any) -> Any:
+    """A plan for the running session, with the project as it is now."""
+    if state.project is not None:
+        options = {**options, **state.project.flags(), "replace_project": True}
+        variables = {**(variables or {}), **state.project.variables()}
+    return plan(env, state.spark.version, variables, for_="running-session", **options)
+
+
+def on_top_of(planned: Any, state: Session, **options: Any) -> Any:
+    """A plan that changes the environment of another, and keeps its project."""
+    changed = plan(planned["launcher"], state.spark.version, for_="running-session", quiet=True, **options)
+    return {**changed, "watch": planned["watch"], "started": planned["started"]}
+
+
+def switch(state: Session, planned: Any) -> None:
+    """An undone edit leads back to a launcher whose workers are still up, and so would not copy its files again."""
+    if planned["launcher"] != state.launcher and os.path.basename(planned["launcher"]) in state.sent:
+        planned = on_top_of(planned, state, turn=len(state.sent))
+    state.switch(planned)
+
+
+def first_plan(env: object, spark_version: str, **options: Any) -> tuple[Any, Project | None]:
+    """There is no project to follow where the environment comes with its own, as it does under `envship submit`."""
+    project = Project(options)
+    planned = plan(env, spark_version, project.variables(), **{**options, **project.flags()})
+    return planned, None if planned["watch"] is None else project
+
+
+def follow_project(state: Session, project: Project | None) -> None:
+    def send_edits() -> None:
+        if state.project is not None and state.project.has_changed():
+            switch(state, plan_with_project(state, state.launcher, quiet=True, no_check=True))
+
+    state.project = project
+    if project is not None:
+        state.before_new_tasks(send_edits)
 
 
 def session(builder: Any, env: str | os.PathLike[str] | None = None, **options: object) -> Any:
-    """Starts a SparkSession whose executors run this interpreter's environment, or `env`.
+    """Starts a SparkSession whose executors run this interpreter's environment, or `env`, and have the project here.
 
-    Further keywords are the command's flags, such as `with_=["xgboost"]` or `cluster="prod"`.
+    Further keywords are the command's flags, such as `with_=["xgboost"]`, `include="data"` or `cluster="prod"`.
     """
     import pyspark
 
     given = {key: str(value) for key, value in builder._options.items()}
     is_connect = "spark.remote" in given or "SPARK_REMOTE" in os.environ or ".connect." in type(builder).__module__
     if is_connect or pyspark.SparkContext._active_spark_context is not None:
-        planned = plan(env, pyspark.__version__, for_="running-session", **options)
+        planned, project = first_plan(env, pyspark.__version__, for_="running-session", **options)
         spark = builder.getOrCreate()
-        Session.of(spark).switch(planned)
+        switch_keeping_changes(Session.of(spark), planned, project)
         return spark
 
     conf = [f"{key}={value}" for key, value in given.items() if key in PLANNING_KEYS]
-    planned = plan(env, pyspark.__version__, conf=conf, **options)
+    planned, project = first_plan(env, pyspark.__version__, conf=conf, **options)
     for key, value in planned["conf"].items():
         if key in PLANNING_KEYS or key not in given:
             builder = builder.config(key, value)
     # Outside spark-submit, only this variable chooses the workers' Python.
     os.environ["PYSPARK_PYTHON"] = planned["conf"]["spark.pyspark.python"]
     spark = builder.getOrCreate()
-    Session.of(spark).adopt(planned)
-    hold_driver_link(planned)
+    state = Session.of(spark)
+    follow_project(state, project)
+    state.adopt(planned)
+    state.hold_driver_link(planned)
     return spark
 
 
+def switch_keeping_changes(state: Session, planned: Any, project: Project | None) -> None:
+    """What `install` and `uninstall` have done is done again, on top of the new environment."""
+    for options in state.changes:
+        planned = on_top_of(planned, state, **options)
+    follow_project(state, project)
+    switch(state, planned)
+
+
 def attach(spark: Any, env: str | os.PathLike[str] | None = None, **options: object) -> None:
-    """Gives a running session's later tasks this interpreter's environment, or `env`."""
+    """Gives a running session's later tasks this interpreter's environment, or `env`, and the project here."""
     state = Session.of(spark)
-    state.switch(plan_for(state, env, **options))
+    options = {**(state.project.options if state.project else {}), **options}
+    switch_keeping_changes(state, *first_plan(env, state.spark.version, for_="running-session", **options))
 
 
 def current(spark: Any) -> Session:
@@ -107,7 +155,7 @@ def current(spark: Any) -> Session:
     if not state.launcher:
         attach(spark)
     elif not state.packages:
-        state.adopt(plan_for(state, state.launcher))
+        state.adopt(plan_with_project(state, state.launcher))
     return state
 
 
@@ -125,13 +173,14 @@ def already_imported(names: Sequence[str], site: str) -> list[str]:
     return sorted(stale)
 
 
-def change(spark: Any, **options: object) -> Changes:
+def change(spark: Any, **options: Any) -> Changes:
     state = current(spark)
     before = state.packages
-    planned = plan_for(state, state.launcher, **options)
+    planned = plan_with_project(state, state.launcher, **options)
     site = state.extract_here(planned["launcher"])
-    state.switch(planned)
+    switch(state, planned)
     state.import_from(site)
+    state.changes.append(options)
     installed = Packages({name: version for name, version in state.packages.items() if before.get(name) != version})
     stale = already_imported(list(installed), site)
     if stale:
@@ -144,10 +193,10 @@ def install(spark: Any, *packages: str, upgrade: bool = False, index_url: str | 
     """Adds packages for the driver and for all later tasks. What is installed keeps its version where it can."""
     if not all(isinstance(package, (str, os.PathLike)) for package in packages):
         raise EnvshipError("each package is an argument of its own", "write envship.install(spark, *packages)")
+    # `attach` installs them again, perhaps from another folder.
+    named = [os.path.abspath(one) if "/" in str(one) and os.path.exists(one) else one for one in packages]
     # The address may hold a password, so it is no argument.
-    return change(
-        spark, with_=packages, upgrade=upgrade, variables={"UV_DEFAULT_INDEX": index_url} if index_url else {}
-    )
+    return change(spark, with_=named, upgrade=upgrade, variables={"UV_DEFAULT_INDEX": index_url} if index_url else {})
 
 
 def uninstall(spark: Any, *packages: str) -> Changes:

@@ -66,6 +66,8 @@ void make_folders(const fs::path& path, mode_t mode = 0777);
 [[nodiscard]] fs::path expand_home(const std::string& path);
 /// `start` and the folders above it, up to the repository's root or the home folder.
 [[nodiscard]] std::vector<fs::path> enclosing_folders(const fs::path& start);
+/// Follows links. False wherever the system cannot tell, as for a name that is too long or a link in a circle.
+[[nodiscard]] bool is_folder(const fs::path& path);
 [[nodiscard]] bool is_inside(const fs::path& path, const fs::path& folder);
 /// Removes as much as it can, read-only folders included.
 void remove_tree(const fs::path& path) noexcept;

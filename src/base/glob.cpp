@@ -8,7 +8,7 @@
 namespace envship {
 
 std::vector<fs::path> expand_glob(const fs::path& pattern) {
-  if (fs::exists(pattern)) return {pattern};
+  if (std::error_code unknown; fs::exists(pattern, unknown)) return {pattern};
   glob_t matches{};
   const std::unique_ptr<glob_t, decltype(&globfree)> owner(&matches, globfree);
   if (glob(pattern.c_str(), 0, nullptr, &matches) != 0) return {};

@@ -56,6 +56,7 @@ Findings check_all(const Subject& subject, const std::function<fs::path()>& laun
   });
   findings.append_range(check_spark(subject));
   findings.append_range(check_syntax(subject));
+  findings.append_range(check_paths(subject));
   findings.append_range(can_start(subject, findings) ? check_by_running(subject, key, launcher)
                                                      : check_imports_by_name(subject));
   std::ranges::stable_sort(findings, {}, &Finding::severity);
@@ -65,6 +66,7 @@ Findings check_all(const Subject& subject, const std::function<fs::path()>& laun
 Findings check_finished(const Subject& subject, const Version& glibc, const std::function<fs::path()>& launcher) {
   Findings findings = check_spark(subject);
   findings.append_range(check_syntax(subject));
+  findings.append_range(check_paths(subject));
   if (subject.target.chosen && glibc > subject.target.platform.glibc) {
     findings.push_back(
         {Severity::error, "the environment",

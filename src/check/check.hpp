@@ -17,6 +17,8 @@ struct Subject {
   Strings python_path;           ///< Spark's own modules, and the user's local --py-files.
   bool has_unseen_code = false;  ///< Remote --py-files, archives or jars may provide modules too.
   bool has_base_image = false;   ///< It may well have the libraries that the environment lacks.
+  bool nodes_see_checkout = false;
+  Strings sent_files;  ///< The names of the user's --files.
   Environ variables;
 };
 
@@ -25,6 +27,7 @@ struct Subject {
 /// Python and library versions that this Spark cannot work with.
 [[nodiscard]] Findings check_spark(const Subject& subject);
 [[nodiscard]] Findings check_syntax(const Subject& subject);
+[[nodiscard]] Findings check_paths(const Subject& subject);
 /// From file names alone, for an environment that cannot run on this machine.
 [[nodiscard]] Findings check_imports_by_name(const Subject& subject);
 /// Starts the environment with an empty home, and imports what the job imports.
@@ -40,8 +43,11 @@ struct Subject {
 /// The finding for an import that nothing provides, with the package that would.
 [[nodiscard]] Finding missing_module(const Subject& subject, const project::Import& import, const std::string& module);
 [[nodiscard]] std::string package_for_module(const std::string& module);
+/// The fix for a missing module whose name the project has too. To install that name would fetch a stranger's package.
+[[nodiscard]] std::optional<std::string> fix_within_project(const project::Place& place, const std::string& module);
 
 /// The cause and the fix, where a failed job's output shows a known fault.
-[[nodiscard]] std::optional<Finding> diagnose(std::string_view output);
+[[nodiscard]] std::optional<Finding> diagnose(std::string_view output,
+                                              const std::optional<project::Place>& project = {});
 
 }  // namespace envship::check

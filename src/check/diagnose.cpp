@@ -41,9 +41,28 @@ constexpr std::array<Symptom, 15> symptoms{{
      "raise --driver-memory if the job collects or broadcasts much, or else --executor-memory"},
 }};
 
+std::optional<Finding> about_module(const std::string& module, const std::optional<project::Place>& project) {
+  if (split(module, ".").empty()) return std::nullopt;
+  const auto own = project ? fix_within_project(*project, module) : std::nullopt;
+  return Finding{.message = std::format("the job needs the module {}, which is not in its environment", module),
+                 .fix = own.value_or(std::format("add {} to the requirements", package_for_module(module)))};
+}
+
+std::optional<Finding> about_file(const std::string& path, const project::Place& project) {
+  const fs::path here = project.on_disk(project.working_folder.value_or("")) / path;
+  if (path.empty() || !project.inner(here) || stamp_of(here) == 0) return std::nullopt;
+  if (path.starts_with('/')) {
+    return Finding{.message = std::format("a task was given {}, which is where this machine has it", path),
+                   .fix = "give tasks a relative path, or build it from __file__ inside the task's function"};
+  }
+  return Finding{
+      .message = std::format("the job needs {}, which this machine has and the node did not", path),
+      .fix = std::format("pass --include {}; `envship inspect` with the job says why it stayed", shell_quote(path))};
+}
+
 }  // namespace
 
-std::optional<Finding> diagnose(std::string_view output) {
+std::optional<Finding> diagnose(std::string_view output, const std::optional<project::Place>& project) {
   const auto line_from = [&](std::size_t at) { return output.substr(at, std::min(output.find('\n', at) - at, 300UZ)); };
   constexpr std::string_view missing = "ModuleNotFoundError: No module named '";
   for (const Symptom& symptom : symptoms) {
@@ -52,13 +71,11 @@ std::optional<Finding> diagnose(std::string_view output) {
     return Finding{.message = replace_all(symptom.cause, "{}", replace_all(line_from(at), "envship: error: ", "")),
                    .fix = std::string(symptom.fix)};
   }
-  if (const std::size_t at = output.rfind(missing); at != std::string_view::npos) {
-    const std::string module = cut(line_from(at + missing.size()), "'").first;
-    if (split(module, ".").empty()) return std::nullopt;
-    return Finding{.message = std::format("the job needs the module {}, which is not in its environment", module),
-                   .fix = std::format("add {} to the requirements; if it is the job's own, name it with --include",
-                                      package_for_module(module))};
-  }
+  if (const std::size_t at = output.rfind(missing); at != std::string_view::npos)
+    return about_module(cut(line_from(at + missing.size()), "'").first, project);
+  constexpr std::string_view no_file = "FileNotFoundError: [Errno 2] No such file or directory: '";
+  if (const std::size_t at = output.rfind(no_file); project && at != std::string_view::npos)
+    return about_file(cut(line_from(at + no_file.size()), "'").first, *project);
   return std::nullopt;
 }
 

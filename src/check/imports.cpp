@@ -2,6 +2,7 @@
 
 #include "check/inventory.hpp"
 #include "environment/from_cluster.hpp"
+#include "project/left_behind.hpp"
 
 namespace envship::check {
 
@@ -26,6 +27,7 @@ std::string package_for_module(const std::string& module) {
                                                           {"magic", "python-magic"},
                                                           {"MySQLdb", "mysqlclient"},
                                                           {"mysql", "mysql-connector-python"},
+                                                          {"opentelemetry", "opentelemetry-api"},
                                                           {"OpenSSL", "pyopenssl"},
                                                           {"osgeo", "conda:gdal"},
                                                           {"PIL", "pillow"},
@@ -47,18 +49,33 @@ std::string package_for_module(const std::string& module) {
   return normal_name(join(parts | std::views::take(is_namespace ? 3 : 1) | std::ranges::to<Strings>(), "-"));
 }
 
+std::optional<std::string> fix_within_project(const project::Place& place, const std::string& module) {
+  const auto found = find_named(place, cut(module, ".").first);
+  if (!found) return std::nullopt;
+  const std::string folder(bundle::parent_of(*found));
+  const std::string typed = shell_quote(as_typed(place, *found));
+  if (std::ranges::contains(place.first_roots, folder) || std::ranges::contains(place.last_roots, folder))
+    return std::format(
+        "the project has {}: check the module's name; `envship inspect` with the job says if it stayed behind", typed);
+  return std::format("the project has {}, where imports do not look: if that is the one, submit with PYTHONPATH={}",
+                     typed, shell_quote(as_typed(place, folder)));
+}
+
 Finding missing_module(const Subject& subject, const project::Import& import, const std::string& module) {
   const bool certain = !subject.has_unseen_code && !subject.project->scan.edits_path;
-  const std::string package = package_for_module(import.module.starts_with(module) ? import.module : module);
-  const bool installed = subject.environment.distributions().contains(package);
-  return {certain ? Severity::error : Severity::warning, std::format("{}:{}", import.file, import.line),
-          import.module.starts_with(module)
-              ? std::format("imports {}, which nothing provides", import.module)
-              : std::format("imports {}, which needs {}, which nothing provides", import.module, module),
-          installed
-              ? std::format("check the module's name, and the version of {}", package)
-              : std::format("add {} to the requirements, or pass --with {}; a module of your own goes beside the job",
-                            package, shell_quote(package))};
+  const bool is_itself = import.text.starts_with(module);
+  Finding finding{certain ? Severity::error : Severity::warning, import.where(),
+                  is_itself ? std::format("imports {}, which nothing provides", import.text)
+                            : std::format("imports {}, which needs {}, which nothing provides", import.text, module)};
+  const std::string package = package_for_module(is_itself ? import.text : module);
+  if (subject.environment.distributions().contains(package)) {
+    finding.fix = std::format("check the module's name, and the version of {}", package);
+  } else {
+    finding.fix =
+        fix_within_project(subject.project->place, module)
+            .value_or(std::format("add {} to the requirements, or pass --with {}", package, shell_quote(package)));
+  }
+  return finding;
 }
 
 Findings check_imports_by_name(const Subject& subject) {
@@ -68,7 +85,7 @@ Findings check_imports_by_name(const Subject& subject) {
   for (const fs::path path : subject.python_path) provided.insert(path.stem());
   Findings findings;
   for (const project::Import& import : subject.project->scan.imports) {
-    const std::string top = cut(import.module, ".").first;
+    const std::string top = cut(import.text, ".").first;
     if (!import.optional && !comes_from_cluster(top) && provided.insert(top).second)
       findings.push_back(missing_module(subject, import, top));
   }
@@ -77,12 +94,11 @@ Findings check_imports_by_name(const Subject& subject) {
 
 Findings check_syntax(const Subject& subject) {
   Findings findings;
-  for (const project::SyntaxError& error :
-       subject.project != nullptr ? subject.project->scan.syntax_errors : std::vector<project::SyntaxError>()) {
-    if (error.optional) continue;
+  if (subject.project == nullptr) return findings;
+  for (const project::Mention& error : subject.project->scan.syntax_errors) {
     findings.push_back(
-        {Severity::error, std::format("{}:{}", error.file, error.line),
-         std::format("is not valid Python {}: {}", subject.environment.python.version.series().str(), error.message),
+        {Severity::error, error.where(),
+         std::format("is not valid Python {}: {}", subject.environment.python.version.series().str(), error.text),
          "correct it, or choose a newer Python with --python"});
   }
   return findings;

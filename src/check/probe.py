@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 RESULT: dict[str, Any] = {"prefix": sys.prefix, "noisy": [], "failures": {}}
+RESULT["scripts"] = os.listdir(os.path.join(sys.prefix, "bin"))
 CAPTURED = tempfile.TemporaryFile()  # noqa: SIM115
 os.dup2(CAPTURED.fileno(), 1)
 

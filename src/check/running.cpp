@@ -48,9 +48,8 @@ void add_import_failure(const Subject& subject, const project::Import& import, c
   // This machine may lack what the nodes have, and the job may be given variables that the check is not.
   const bool machine_dependent = contains_any(message, {"cannot open shared object", "GLIBC_", "CUDA", "pyspark"});
   findings.push_back(
-      {failure.at("kind") == "certain" && !machine_dependent ? error : warning,
-       std::format("{}:{}", import.file, import.line),
-       std::format("imports {}, which fails with an empty home and no variables: {}", import.module, message),
+      {failure.at("kind") == "certain" && !machine_dependent ? error : warning, import.where(),
+       std::format("imports {}, which fails with an empty home and no variables: {}", import.text, message),
        "ship the data that it reads, as a package or with --include; or check the versions that it needs"});
 }
 
@@ -70,19 +69,26 @@ void add_unmet_requirements(const Subject& subject, const Strings& unmet, Findin
 
 void add_data_left_at_home(const Subject& subject, const fs::path& prefix, Findings& findings) {
   const auto import = std::ranges::find(subject.project->scan.imports, "nltk",
-                                        [](const auto& one) { return cut(one.module, ".").first; });
-  const auto is_data = [](const File& file) { return file.path.starts_with("nltk_data/"); };
+                                        [](const auto& one) { return cut(one.text, ".").first; });
+  const auto is_data = [](const project::Chosen& file) { return ("/" + file.path).contains("/nltk_data/"); };
   const fs::path at_home =
       subject.variables.get("NLTK_DATA").value_or(subject.variables.get("HOME").value_or("") + "/nltk_data");
   if (import == subject.project->scan.imports.end() || !fs::exists(at_home) ||
-      std::ranges::any_of(subject.project->code.files(), is_data))
+      std::ranges::any_of(subject.project->choice.files, is_data))
     return;
   if (std::ranges::any_of(std::array{"nltk_data", "lib/nltk_data", "share/nltk_data"},
                           [&](auto path) { return fs::exists(prefix / path); }))
     return;
-  findings.push_back({warning, std::format("{}:{}", import->file, import->line),
+  findings.push_back({warning, import->where(),
                       std::format("uses NLTK, whose data is in {} and not on the nodes", at_home),
-                      "link it into the job's folder as nltk_data, and pass --include nltk_data"});
+                      "link it into the project as nltk_data, and pass --include nltk_data"});
+}
+
+void add_missing_script(const project::EntryPoint& entry, const Strings& scripts, Findings& findings) {
+  if (entry.kind != project::EntryPoint::Kind::installed_script || std::ranges::contains(scripts, entry.name)) return;
+  findings.push_back({error, "--entry-point " + entry.name,
+                      "is a console script neither of the project nor of its packages",
+                      "declare it under [project.scripts], or run its module with -m"});
 }
 
 }  // namespace
@@ -92,8 +98,8 @@ Findings check_by_running(const Subject& subject, const std::string& environment
   std::map<std::string, project::Import> imports;
   for (const project::Import& import :
        subject.project != nullptr ? subject.project->scan.imports : std::vector<project::Import>()) {
-    if (!import.optional && import.module != "__main__" && !comes_from_cluster(cut(import.module, ".").first))
-      imports.emplace(import.module, import);
+    if (!import.optional && import.text != "__main__" && !comes_from_cluster(cut(import.text, ".").first))
+      imports.emplace(import.text, import);
   }
   const auto modules = imports | std::views::keys | std::ranges::to<Strings>();
   // An edit that leaves the imports alone does not start anything again, unless it may be the fix for a failure.
@@ -111,7 +117,9 @@ Findings check_by_running(const Subject& subject, const std::string& environment
     if (reported.insert(to_text(failure)).second) add_import_failure(subject, imports.at(module), failure, findings);
   }
   add_unmet_requirements(subject, result.at("unmet"), findings);
-  if (subject.project != nullptr) add_data_left_at_home(subject, result.at("prefix"), findings);
+  if (subject.project == nullptr) return findings;
+  add_data_left_at_home(subject, result.at("prefix"), findings);
+  add_missing_script(subject.project->entry, result.at("scripts"), findings);
   return findings;
 }
 

@@ -12,7 +12,7 @@ Result run_checks(const config::Flags& flags) {
   const pipeline::Release release =
       make_release(config, stores, pipeline::choose_source(config), {.needs_files = true});
   const check::Findings findings =
-      report::timed("check", [&] { return findings_for(config, release, pipeline::Layers::needed_here); });
+      report::timed("check", [&] { return findings_for(config, release, {.starts_here = true}); });
   const auto count = [&](check::Severity severity) {
     return std::ranges::count(findings, severity, &check::Finding::severity);
   };
@@ -33,8 +33,9 @@ Result run_checks(const config::Flags& flags) {
 void add_check(const Subcommand& envship) {
   const auto flags = std::make_shared<config::Flags>();
   envship.add("check", "Find what would fail on the cluster")
+      .entry_options(*flags)
+      .project_options(*flags)
       .environment_options(*flags)
-      .option("--include PATH", flags->include, "Ship this file or folder of the job's folder too")
       .spark_arguments(flags->submission, "[JOB]")
       .runs([=] { return run_checks(*flags); });
 }

@@ -78,6 +78,8 @@ Strings take_spark_arguments(const Strings& arguments) {
       options_ended = true;
       take_word(words);
     } else {
+      const std::string flag = cut(words[0], "=").first;
+      has_job = has_job || (one_of(flag, {"-m", "--entry-point"}) && command.get_option_no_throw(flag) != nullptr);
       take_flag(words, command, own, submission);
     }
   }

@@ -47,6 +47,8 @@ class Subcommand {
   void runs(std::function<Result()> action);
 
   // Options that several commands take.
+  Subcommand& entry_options(config::Flags& flags);
+  Subcommand& project_options(config::Flags& flags);
   Subcommand& environment_options(config::Flags& flags);
   Subcommand& cluster_options(config::Flags& flags);
 

@@ -25,7 +25,7 @@ config::Config with_doctors_job(config::Config config) {
   make_folders(folder);
   write_file(folder / "requirements.txt", "");
   write_file(folder / "doctor.py", doctor_job);
-  config.code = {.script = folder / "doctor.py"};
+  config.code = {.ships = config::Code::Ships::project, .script = folder / "doctor.py"};
   return config;
 }
 
@@ -94,6 +94,8 @@ void add_doctor(const Subcommand& envship) {
   const auto name = std::make_shared<std::string>();
   envship.add("doctor", "Run a small job, and show what the driver and each executor have")
       .option("--save NAME", *name, "Keep the nodes' platform as a target; by default under the cluster's name")
+      .flag("--no-check", flags->no_check, "Skip the checks")
+      .option("--include PATH", flags->include, "")
       .environment_options(*flags)
       .cluster_options(*flags)
       .spark_arguments(flags->submission, "")

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "pipeline/configure.hpp"
 #include "pipeline/release.hpp"
+#include "project/left_behind.hpp"
 
 namespace envship::cli {
 namespace {
@@ -11,14 +12,29 @@ namespace {
 using bundle::Manifest;
 using bundle::PackedPackage;
 
-Manifest manifest_of(config::Flags flags, const std::string& source) {
+config::Flags with_env(config::Flags flags, const std::string& source) {
   if (!source.empty()) flags.env = source;
-  const config::Config config = pipeline::configure(flags);
+  return flags;
+}
+
+struct Inspected {
+  Manifest manifest;
+  std::optional<project::Project> project;
+};
+
+Inspected look_at(const config::Config& config) {
   pipeline::Stores stores(config);
-  const describe::Source chosen = pipeline::choose_source(config);
-  const bool as_it_is = chosen.is_finished() && config.packages.wheels.empty() && config.packages.conda.empty();
-  return as_it_is ? open_finished(stores, chosen).manifest
-                  : make_release(config, stores, chosen, {.for_cluster = false}).bundle.manifest;
+  const describe::Source source = pipeline::choose_source(config);
+  const bool has_project = config.code.ships != config::Code::Ships::nothing;
+  if (source.is_finished() && !has_project && config.packages.wheels.empty() && config.packages.conda.empty())
+    return {open_finished(stores, source).manifest};
+  // A job gets what `submit` would ship.
+  pipeline::Release release = make_release(config, stores, source, {.for_cluster = has_project});
+  return {std::move(release.bundle.manifest), has_project ? std::move(release.built.project) : std::nullopt};
+}
+
+Manifest manifest_of(const config::Flags& flags, const std::string& source) {
+  return look_at(pipeline::configure(with_env(flags, source))).manifest;
 }
 
 using Infos = std::vector<const PackageInfo*>;
@@ -151,6 +167,24 @@ Result difference(const Manifest& from, const Manifest& to) {
                                 human_size(to.packed_size()))};
 }
 
+void add_project_files(Result& result, const project::Project& project) {
+  Json& listed =
+      result.data["project"] = {{"folder", project.place.top}, {"travels", Json::object()}, {"stays", Json::object()}};
+  std::vector<Strings> travels{{"Travels", "Size", "Because"}};
+  for (const project::Chosen& file : project.choice.files) {
+    listed["travels"][file.path] = project::explain(file.reason);
+    travels.push_back(
+        {file.path, std::format("{:>8}", human_size(file.size)), std::string(project::explain(file.reason))});
+  }
+  std::vector<Strings> stays{{"Stays behind", "Because"}};
+  for (const auto& [path, reason] : all_that_stays(project)) {
+    listed["stays"][path] = project::explain(reason);
+    stays.push_back({path, std::string(project::explain(reason))});
+  }
+  result.text += std::format("\nThe project in {}\n\n{}", project.place.top, table(travels));
+  if (stays.size() > 1) result.text += "\n" + table(stays);
+}
+
 struct InspectArguments {
   config::Flags flags;
   std::string first;
@@ -160,10 +194,18 @@ struct InspectArguments {
 };
 
 Result inspect(const InspectArguments& arguments) {
-  const Manifest manifest = manifest_of(arguments.flags, arguments.first);
+  config::Flags flags = arguments.flags;
+  const bool is_job = arguments.first.ends_with(".py");
+  if (is_job) flags.submission.job = arguments.first;
+  const config::Config config = pipeline::configure(is_job ? flags : with_env(flags, arguments.first));
+  const auto [manifest, project] = look_at(config);
   if (arguments.sbom) return {bill_of_materials(manifest), to_text(bill_of_materials(manifest), 2) + "\n"};
   Result result = overview(manifest);
-  if (!arguments.why.empty()) result.text = why(manifest, arguments.why);
+  if (!arguments.why.empty()) {
+    result.text = why(manifest, arguments.why);
+  } else if (project) {
+    add_project_files(result, *project);
+  }
   return result;
 }
 
@@ -171,10 +213,13 @@ Result inspect(const InspectArguments& arguments) {
 
 void add_inspect(const Subcommand& envship) {
   const auto arguments = std::make_shared<InspectArguments>();
-  envship.add("inspect", "Show what an artifact or an environment holds")
-      .option("source SOURCE", arguments->first, "Anything that --env takes")
+  envship.add("inspect", "Show what an artifact, an environment or a job's project holds")
+      .option("source SOURCE", arguments->first,
+              "Anything that --env takes, or a job, whose project's files are listed too")
       .option("--why PACKAGE", arguments->why, "Show what needs this package")
       .flag("--sbom", arguments->sbom, "Print a CycloneDX bill of materials")
+      .entry_options(arguments->flags)
+      .project_options(arguments->flags)
       .environment_options(arguments->flags)
       .runs([=] { return inspect(*arguments); });
   envship.add("diff", "Show the packages that differ, and the bytes that would move")

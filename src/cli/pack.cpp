@@ -132,17 +132,21 @@ Result summarise(const fs::path& path, output::Statistics statistics) {
           path.native() + "\n"};
 }
 
+/// To conda-pack, --include only brings back what --exclude took. With a job, both are for its project too.
+void share_filters(config::Flags& flags, std::vector<Selection::Filter>& filters) {
+  if (flags.submission.job.empty()) return;
+  const bool only_includes = std::ranges::all_of(filters, &Selection::Filter::include);
+  Strings& includes = only_includes ? flags.include : flags.bring_back;
+  for (const auto& [include, pattern] : filters) (include ? includes : flags.exclude).push_back(pattern);
+  if (only_includes) filters.clear();
+}
+
 Result pack(PackArguments arguments) {
   if (!arguments.flags.env.empty() && !arguments.flags.conda_name.empty())
     throw Error("give the environment's name or its path, not both");
   output::ArtifactSettings settings = settle(arguments);
   if (!arguments.output.empty()) require_free(full_path(arguments.output), settings.format, arguments.force);
-  // To conda-pack, --include brings back what --exclude took. Otherwise it names the job's files, as for `submit`.
-  auto& filters = settings.selection.filters;
-  if (!arguments.flags.submission.job.empty() && std::ranges::all_of(filters, &Selection::Filter::include)) {
-    arguments.flags.include =
-        std::exchange(filters, {}) | std::views::transform(&Selection::Filter::pattern) | std::ranges::to<Strings>();
-  }
+  share_filters(arguments.flags, settings.selection.filters);
 
   const config::Config config = pipeline::configure(arguments.flags);
   pipeline::Stores stores(config);
@@ -157,7 +161,7 @@ Result pack(PackArguments arguments) {
   settings.destination = path;
   const TempFolder staging(path.parent_path());
   const fs::path made = staging.path() / path.filename();
-  const auto code = built.project.transform([](const project::Project& project) { return project.code; });
+  const auto code = project_files(built, settings.format);
   const auto statistics =
       report::timed("write", [&] { return output::write_artifact(built.environment, code, settings, made); });
   move_into_place(made, path);
@@ -174,7 +178,7 @@ void add_pack(const Subcommand& envship) {
         [&settings, include](const std::string& pattern) { settings.selection.filters.push_back({include, pattern}); };
   };
   envship.add("pack", "Write an environment as an archive, a bundle or one executable")
-      .option("job JOB", arguments->flags.submission.job, "A job whose own code goes in too")
+      .option("job JOB", arguments->flags.submission.job, "A job whose project goes in too")
       .option("-o,--output PATH", arguments->output, "The file or folder to write")
       .option("--format FORMAT", arguments->format,
               "bundle, exe, py-files, tar.gz, tar, tar.zst, tar.bz2, tar.xz, zip, squashfs, parcel or directory; by "
@@ -185,9 +189,8 @@ void add_pack(const Subcommand& envship) {
       .heading("As in conda-pack and venv-pack")
       .option("-p,--prefix PATH", arguments->flags.env, "The same as --env")
       .option("-n,--name NAME", arguments->flags.conda_name, "A conda environment by name")
-      .option("--exclude PATTERN", filter(false), "Leave out the files that match")
-      .option("--include PATTERN", filter(true),
-              "Bring back excluded files; with a job and no --exclude, more of the job's files")
+      .option("--exclude PATTERN", filter(false), "Leave out the files that match, of the project too")
+      .option("--include PATTERN", filter(true), "Bring back excluded files, or ship more of the project")
       .option("--arcroot PATH", settings.root, "The top folder in the archive")
       .option("-d,--dest-prefix PATH", settings.selection.prefix, "Where the environment will be, if that is known")
       .option("--compress-level LEVEL", arguments->level, "0 to 9, or to 19 for zstd; slower than the default")

@@ -17,12 +17,11 @@ Result publish(const config::Flags& flags) {
     throw UsageError(Error("no store was named").hint("give --store: a folder, hdfs://, s3://, ..."));
   store::Store& store = stores.open_named();
   const pipeline::Release release = make_release(config, stores, pipeline::choose_source(config));
-  check_release(config, release, pipeline::Layers::maybe_remote);
+  check_release(config, release, {});
   const bundle::Manifest& manifest = release.bundle.manifest;
   const auto published = report::timed("upload", [&] { return pipeline::publish(store, release, {manifest}); });
-  report::note(std::format("Published {}, {}, in {:.2f} s",
-                           pipeline::summary_of(release.statistics, manifest.packed_size()),
-                           pipeline::summary_of(published), report::seconds_since_start()));
+  report::note(std::format("Published {}, {}, in {:.2f} s", summary_of(release), pipeline::summary_of(published),
+                           report::seconds_since_start()));
   return {{{"uri", published.uri},
            {"id", manifest.id()},
            {"size", manifest.packed_size()},
@@ -61,8 +60,9 @@ void add_publish(const Subcommand& envship) {
   const auto flags = std::make_shared<config::Flags>();
   envship.add("publish", "Upload an environment to a store, and print its URI")
       .option("--store URI", flags->store, "A folder, hdfs://, webhdfs://, s3://, or anything that Hadoop can reach")
-      .option("--include PATH", flags->include, "With a job, ship this file or folder of its folder too")
       .flag("--no-check", flags->no_check, "Skip the checks")
+      .entry_options(*flags)
+      .project_options(*flags)
       .environment_options(*flags)
       .spark_arguments(flags->submission, "[JOB]")
       .runs([=] { return publish(*flags); });
@@ -74,7 +74,14 @@ void add_conf(const Subcommand& envship) {
   envship.add("conf", "Publish, and print the settings for a tool that submits by itself")
       .option("--for PLATFORM", *platform, join(exports::tool_names(), ", "))
       .flag("--dry-run", flags->dry_run, "Print the settings, but upload nothing")
+      .flag("--no-check", flags->no_check, "Skip the checks")
+      .option("--notebook-folder FOLDER", flags->notebook_folder, "")
+      .option("--imported MODULE", flags->imported, "")
+      .option("--turn NUMBER", flags->turn, "")
+      .flag("--replace-project", flags->replace_project, "")
       .flag("--with-secrets", flags->with_secrets, "")
+      .entry_options(*flags)
+      .project_options(*flags)
       .environment_options(*flags)
       .cluster_options(*flags)
       .spark_arguments(flags->submission, "[JOB [-- ARGUMENTS]]")
@@ -89,11 +96,12 @@ void add_image(const Subcommand& envship) {
   const auto flags = std::make_shared<config::Flags>();
   const auto tag = std::make_shared<std::string>();
   envship.add("image", "Build and push a container image, with no Docker daemon")
-      .option("job JOB", flags->submission.job, "A job whose code goes to /app/mount")
+      .option("job JOB", flags->submission.job, "A job whose project goes in too, with its folder at /app/mount")
       .option("--base REF", flags->image_base, "The image to add to: a registry name, oci:DIR:TAG or scratch")
       .option("-t,--tag REF", *tag, "Where to write: a registry name, oci:DIR:TAG or docker-archive:FILE[:NAME:TAG]")
-      .option("--include PATH", flags->include, "Add this file or folder of the job's folder too")
       .flag("--no-check", flags->no_check, "Skip the checks of the binaries")
+      .entry_options(*flags)
+      .project_options(*flags)
       .environment_options(*flags)
       .runs([=] { return make_image(*flags, *tag); });
 }

@@ -4,13 +4,13 @@
 
 #include <random>
 
-#include "base/parallel.hpp"
 #include "base/report.hpp"
 #include "base/secrets.hpp"
 #include "cache/cache.hpp"
 #include "cluster/run.hpp"
 #include "describe/requirements.hpp"
 #include "document/documents.hpp"
+#include "output/writers.hpp"
 #include "pipeline/build.hpp"
 #include "resolve/micromamba.hpp"
 #include "resolve/pylock.hpp"
@@ -44,6 +44,28 @@ std::pair<std::string, std::string> description_of(const config::Config& config,
         .hint("upload it to a python-env resource, and name that");
   }
   return {"pylock.toml", to_toml(resolve::new_pylock(wheels, built.environment.python.version))};
+}
+
+/// Puts one of the user's --files or the like where a relative path finds it, and returns its path in the mount.
+std::string add_sent_file(std::map<std::string, fs::path>& sent, const project::Project& project,
+                          const fs::path& file) {
+  const std::string path = project::joined(project.layout.working_folder.value_or(""), file.filename().native());
+  if (sent.emplace(path, full_path(file)).first->second != full_path(file))
+    throw Error("two of the job's files are named {}", file.filename()).hint("rename one");
+  return path;
+}
+
+/// A project may have thousands of files, and a request for each would take longer than the job.
+fs::path as_archive(const std::vector<File>& files) {
+  std::vector<Item> items;
+  for (const File& file : files) {
+    if (file.text) items.push_back(Item::with_text(file.path, *file.text));
+    if (!file.source.empty())
+      items.push_back({.entry = {.path = file.path, .kind = file.kind, .size = file.size}, .source = file.source});
+  }
+  const fs::path archive = cache::scratch().fresh(".tar.zst");
+  output::write_tar(items, "", "zstd", std::nullopt, Fd::create(archive));
+  return archive;
 }
 
 class ServerRun final : public cluster::Run {
@@ -133,32 +155,25 @@ void RemoteSubmit::build_environment(const config::Config& config) {
 }
 
 Json RemoteSubmit::upload_code(const config::Config& config) {
-  const fs::path script = *config.code.script;
   const Interpreter reader{
       .host =
           find_program("python3").or_else([] { return std::optional(resolve::host_interpreter({3, 12})); }).value()};
-  std::map<std::string, fs::path> files;
-  for (const File& file : project::read_project(script, config.code.include, reader).code.files()) {
-    if (file.kind != Kind::folder) files[file.path] = file.source;
-  }
+  const project::Project project = project::read_project(config.code, config.here, reader);
+  std::map<std::string, fs::path> sent;
   spark::Properties conf = config.submission.properties(false);
-  Json spark{{"file", script.filename()}, {"args", config.submission.job_arguments}};
+  Json spark{{"file", project.entry.file_in_layer()}, {"args", config.submission.job_arguments}};
   for (const auto& [key, field] : spark::file_lists) {
     if (field.empty()) continue;
-    for (const std::string& entry : split(conf[key], ",")) {
-      const std::string name = fs::path(entry).filename();
-      if (!entry.contains("://") && files.emplace(name, full_path(entry)).first->second != full_path(entry))
-        throw Error("two of the job's files are named {}", name).hint("rename one");
-      spark[field].push_back(entry.contains("://") ? entry : name);
-    }
-    conf.erase(key);
+    for (const std::string& entry : split(spark::take(conf, key), ","))
+      spark[field].push_back(entry.contains("://") ? entry : add_sent_file(sent, project, entry));
   }
   spark["conf"] = conf;
+  std::vector<File> files = project.layer_files();
+  // As on a node, a file that the user has named wins over the project's of the same name.
+  std::erase_if(files, [&](const File& file) { return sent.contains(file.path); });
+  for (const auto& [path, source] : sent) files.push_back(File::copy_of(source, path));
   const std::string resource = create("resources", {{"type", "files"}});
-  const auto uploads = files | std::ranges::to<std::vector>();
-  concurrent_for(uploads.size(), 4, [&](std::size_t i) {
-    client_.upload(std::format("resources/{}/{}", resource, net::escape_path(uploads[i].first)), uploads[i].second);
-  });
+  client_.upload("resources/" + resource, as_archive(files));
   return {{"type", "spark"}, {"spark", spark}, {"mounts", Json::array({{{"resourceName", resource}}})}};
 }
 
@@ -175,7 +190,7 @@ Result RemoteSubmit::run(const Json& job) const {
 Result RemoteSubmit::submit(const config::Config& config) {
   if (config.dry_run)
     throw UsageError(Error("--dry-run does not go with a server").hint("add --here to plan on this machine"));
-  if (!config.code.script)
+  if (!config.submission.job.empty() && !config.code.script)
     throw Error("the job {} does not exist", config.submission.job).hint("give the path of a Python file");
   const std::unique_ptr<RemoteSubmit, void (*)(RemoteSubmit*)> cleanup(
       this, [](RemoteSubmit* self) { self->remove_created(); });

@@ -3,6 +3,17 @@
 
 namespace envship::cli {
 
+Subcommand& Subcommand::entry_options(config::Flags& flags) {
+  return option("-m MODULE", flags.module, "Run a module, in place of a job's file")
+      .option("--entry-point NAME", flags.console_script, "Run a console script, in place of a job's file");
+}
+
+Subcommand& Subcommand::project_options(config::Flags& flags) {
+  return heading("Project")
+      .option("--include PATTERN", flags.include, "Ship files or folders of the project that would stay behind")
+      .option("--exclude PATTERN", flags.exclude, "Leave files or folders of the project behind");
+}
+
 Subcommand& Subcommand::environment_options(config::Flags& flags) {
   return heading("Environment")
       .option("--env SOURCE", flags.env,
@@ -21,9 +32,7 @@ Subcommand& Subcommand::environment_options(config::Flags& flags) {
 }
 
 Subcommand& Subcommand::cluster_options(config::Flags& flags) {
-  return option("--include PATH", flags.include, "Ship this file or folder of the job's folder too")
-      .flag("--no-check", flags.no_check, "Skip the checks")
-      .heading("Cluster")
+  return heading("Cluster")
       .option("--store URI", flags.store, "Where layers are kept for the cluster: a folder, hdfs://, s3://, ...")
       .option("--store-url URL", flags.store_url, "The address at which the nodes see the store")
       .option("--node-cache FOLDER", flags.node_cache, "Where nodes keep extracted environments")

@@ -49,14 +49,16 @@ Result deliver_and_run(const config::Config& config, const cluster::Backend& bac
   Result result{.data = {{"id", delivery.release.bundle.manifest.id()},
                          {"uploaded", delivery.published.uploaded},
                          {"uploaded_bytes", delivery.published.uploaded_bytes}}};
+  const auto place =
+      delivery.release.built.project.transform([](const project::Project& project) { return project.place; });
   delivery.release = {};  // A job may run for days, and its packages' file lists are no longer needed.
-  result.status = pipeline::run(backend, delivery.plan, output);
+  result.status = pipeline::run(backend, delivery.plan, output, place);
   result.data["status"] = result.status;
   return result;
 }
 
 void require_job(const config::Flags& flags) {
-  if (!flags.submission.job.empty()) return;
+  if (!flags.submission.job.empty() || !flags.module.empty() || !flags.console_script.empty()) return;
   const Strings& unknown = flags.submission.other_flags();
   if (unknown.size() >= 2 && unknown.back().ends_with(".py")) {
     throw UsageError(
@@ -76,7 +78,7 @@ Result submit(const config::Flags& flags, RemoteSubmit& remote) {
 
 Result shell(const config::Flags& flags) {
   if (!flags.submission.job.empty()) throw UsageError(Error("the shell takes no job").hint("use `envship submit`"));
-  const config::Config config = pipeline::configure(flags);
+  const config::Config config = pipeline::configure(flags, {.is_interactive = true});
   const auto backend = cluster::backend_for(config);
   if (!backend->driver_is_here()) {
     throw Error("the shell's driver runs on this machine")
@@ -85,7 +87,7 @@ Result shell(const config::Flags& flags) {
   return deliver_and_run(config, *backend, {});
 }
 
-/// For the Python module, which closes stdin when its session is over, however that comes about.
+/// For the Python module. The wait ends with a signal, or when stdin closes because that process has died.
 Result hold_driver_link(const std::string& link, const std::string& launcher) {
   const cluster::DriverLink held(link, launcher);
   to_stream(STDOUT_FILENO)("\n");
@@ -100,17 +102,19 @@ Subcommand with_run_options(Subcommand command, config::Flags& flags, const std:
   };
   return command
       .flag("--dry-run", flags.dry_run, "Build, then print the plan and the command line instead of running it")
+      .flag("--no-check", flags.no_check, "Skip the checks")
       .option("--mount FOLDER", flags.mount, "")
       .option("--settings FILE", take_settings, "")
+      .project_options(flags)
       .environment_options(flags)
       .cluster_options(flags)
       .spark_arguments(flags.submission, usage);
 }
 
-void add_submit_as(const Subcommand& named) {
+void add_submit_as(Subcommand named) {
   const auto flags = std::make_shared<config::Flags>();
   const auto remote = std::make_shared<RemoteSubmit>();
-  Subcommand command = with_run_options(named, *flags, "JOB [ARGUMENTS]");
+  Subcommand command = with_run_options(named.entry_options(*flags), *flags, "JOB [ARGUMENTS]");
   remote->add_options(command, *flags);
   command.runs([=] { return submit(*flags, *remote); });
 }

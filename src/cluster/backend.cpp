@@ -1,6 +1,7 @@
 #include "cluster/backend.hpp"
 
 #include "base/report.hpp"
+#include "bundle/project_layout.hpp"
 #include "cluster/placement.hpp"
 #include "spark/compatibility.hpp"
 #include "store/layout.hpp"
@@ -133,6 +134,10 @@ Plan Backend::plan(const Shipment& shipment) const {
   const std::string on_nodes = plan.submission.get("spark.pyspark.python");
   if (spark() >= Version(4, 0) && has_jvm_here() && on_nodes.starts_with("./")) plan.driver_link = on_nodes;
   plan.launch = launch(plan, shipment);
+  if (driver_is_here() && !shipment.job.checkout.empty()) {
+    plan.launch.command.variables[bundle::checkout_variable(shipment.manifest)] = shipment.job.checkout;
+    plan.launch.command.folder = shipment.job.driver_folder;
+  }
   return plan;
 }
 

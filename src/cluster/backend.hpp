@@ -35,6 +35,7 @@ class Backend {
   [[nodiscard]] std::string store() const;
   /// Whether the nodes read the store in place, so that Spark need not copy its layers.
   [[nodiscard]] bool store_is_shared_folder() const;
+  [[nodiscard]] virtual bool nodes_see_checkout() const { return false; }
   /// Whether `start` runs one of Spark's scripts, or needs its pyspark.
   [[nodiscard]] virtual bool needs_local_spark() const { return true; }
 

@@ -184,8 +184,10 @@ class Kubernetes final : public Backend {
       add_volume(settings, "persistentVolumeClaim.envship-cache",
                  {{"mount.path", node_cache()}, {"options.claimName", volume}});
     }
-    if (!config().code.mount.empty())
+    if (!config().code.mount.empty()) {
       add_volume(settings, "emptyDir.envship-mount", {{"mount.path", std::string(bundle::job_mount)}});
+      pass_variable(settings, "ENVSHIP_FILL_MOUNT", std::string(bundle::job_mount));
+    }
   }
 
   [[nodiscard]] Launch launch(const Plan& plan, const Shipment& shipment) const override {

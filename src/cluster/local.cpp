@@ -1,4 +1,4 @@
-// A local master. `local-cluster` is one too: its executors see this machine's files.
+// A local master. `local-cluster` is one too: its executors see this machine's files, though from folders of their own.
 #include "cluster/backends.hpp"
 
 namespace envship::cluster {
@@ -10,6 +10,9 @@ class Local final : public Backend {
 
   [[nodiscard]] Route route() const override {
     return Backend::route() == Route::layers_in_store ? Route::from_here : Backend::route();
+  }
+  [[nodiscard]] bool nodes_see_checkout() const override {
+    return !config().cluster.master.starts_with("local-cluster");
   }
   [[nodiscard]] bool allows_connect_mode() const override { return true; }
 

@@ -50,9 +50,7 @@ std::string reachable(const std::string& entry, const Upload& upload) {
   return upload(file) + (alias.empty() ? "" : "#" + alias);
 }
 
-void put_users_files_in_store(spark::Submission& submission, const Shipment& shipment, const Upload& upload) {
-  // The script is in the job's layer too, so it has no privacy to keep.
-  if (shipment.job) submission.job = shipment.public_file(shipment.job->filename(), read_file(*shipment.job));
+void put_users_files_in_store(spark::Submission& submission, const Upload& upload) {
   if (!submission.job.empty()) submission.job = reachable(submission.job, upload);
   for (const spark::FileList& list : spark::file_lists) {
     Strings entries = split(submission.get(list.key), ",");
@@ -70,27 +68,35 @@ void put_everything_in_store(Plan& plan, const Backend& backend, const Shipment&
   plan.locations = {.launcher = upload(launcher), .layers = store.layers_to_fetch(shipment.manifest.all_layers())};
   if (store.shared_layers.empty()) {
     if (backend.needs_boot_archive()) plan.locations.boot_archive = upload(shipment.boot_archive(launcher));
-    return put_users_files_in_store(plan.submission, shipment, upload);
+    return put_users_files_in_store(plan.submission, upload);
   }
   plan.locations.installed = net::path_in_url(plan.locations.launcher);
-  put_users_files_in_store(plan.submission, shipment,
+  put_users_files_in_store(plan.submission,
                            [&](const fs::path& file) { return backend.address_on_nodes(upload(file)); });
+}
+
+void name_job(spark::Submission& submission, const Backend& backend, const Job& job) {
+  if (backend.driver_is_here() && job.script) {
+    submission.job = *job.script;
+    return;
+  }
+  const bool is_in_image = backend.route() == Route::image && backend.in_cluster_mode();
+  submission.job = is_in_image ? "local://" + job.in_image : job.starter().native();
+  // Spark would name the application after that file.
+  if (submission.get("spark.app.name").empty()) submission.set("spark.app.name", job.title);
 }
 
 }  // namespace
 
 Plan place(const Backend& backend, const config::Config& config, const Shipment& shipment) {
   Plan plan{.submission = config.submission};
-  if (shipment.job) plan.submission.job = *shipment.job;
+  if (shipment.job.starter) name_job(plan.submission, backend, shipment.job);
   const StoreOnNodes store = store_on_nodes(backend, config, shipment);
   switch (backend.route()) {
     case Route::from_here: send_from_here(plan, shipment); break;
     case Route::layers_in_store: put_layers_in_store(plan, shipment, store); break;
     case Route::everything_in_store: put_everything_in_store(plan, backend, shipment, store); break;
-    case Route::image:
-      plan.locations.installed = shipment.image.python;
-      if (backend.in_cluster_mode() && shipment.job) plan.submission.job = "local://" + shipment.image.job;
-      break;
+    case Route::image: plan.locations.installed = shipment.image.python; break;
   }
   if (backend.driver_is_here() && plan.locations.local_launcher.empty())
     plan.locations.local_launcher = shipment.local_launcher(store.shared_layers);

@@ -27,7 +27,9 @@ int wait_for_end(Run& run, const Output& output) {
 class DriverHere final : public Run {
  public:
   explicit DriverHere(const Plan& plan) : launch_(plan.launch) {
-    if (!plan.driver_link.empty()) link_.emplace(plan.driver_link, plan.locations.local_launcher);
+    make_folders(launch_.command.folder);  // A resource of the server's cannot hold an empty one.
+    if (!plan.driver_link.empty())
+      link_.emplace(launch_.command.folder / plan.driver_link, plan.locations.local_launcher);
     // Extracting then overlaps the JVM's start.
     start_detached(
         {.arguments = {plan.locations.local_launcher, "--envship-unpack"}, .variables = launch_.command.variables},

@@ -6,18 +6,28 @@
 
 namespace envship::cluster {
 
+/// The project's side of a launch.
+struct Job {
+  std::string title;
+  std::optional<fs::path> script;  ///< A driver on this machine runs it where it is.
+  /// A file that starts the job from the shipped project, wherever Spark puts it. Unset for a shell or a notebook.
+  std::function<fs::path()> starter;
+  std::string in_image;
+  fs::path checkout;
+  fs::path driver_folder;  ///< Empty for the working folder.
+};
+
 /// An image that holds the environment and the job.
 struct Image {
   std::string reference;
   std::string python;
-  std::string job;
 };
 
 /// What a plan is made for: a release, and the place that it goes to. The files are asked for only if the plan names
 /// them, since a layer may have to be downloaded first.
 struct Shipment {
   bundle::Manifest manifest;
-  std::optional<fs::path> job;  ///< The file for spark-submit, unless the user has given a URI or no job.
+  Job job;
 
   std::string store_uri;
   spark::Properties store_settings;  ///< What Spark needs in order to read the store.

@@ -33,6 +33,28 @@ std::optional<fs::path> script_named(const std::string& job, const Surroundings&
   return script;
 }
 
+Code code_in(const Flags& flags, const Flags& typed, const Implied& implied, std::optional<fs::path> script) {
+  const std::array entries{!flags.submission.job.empty(), !flags.module.empty(), !flags.console_script.empty()};
+  if (std::ranges::count(entries, true) > 1)
+    throw Error("the job is named twice").hint("give a file, -m MODULE or --entry-point NAME, and only one of them");
+  Code code{.script = std::move(script),
+            .module = flags.module,
+            .console_script = flags.console_script,
+            .include = flags.include,
+            .bring_back = flags.bring_back,
+            .exclude = flags.exclude,
+            .mount = flags.mount,
+            .notebook_folder = flags.notebook_folder,
+            .imported = flags.imported,
+            .turn = flags.turn};
+  if (implied.is_interactive) code.ships = Code::Ships::project_if_none;
+  // A profile's `include` is meant for its jobs, and not for a command that publishes only an environment.
+  const bool names_files = !typed.include.empty() || !flags.mount.empty() || flags.replace_project;
+  if (code.script || !code.module.empty() || !code.console_script.empty() || names_files)
+    code.ships = Code::Ships::project;
+  return code;
+}
+
 Target target_of(const Flags& flags, const Implied& implied) {
   if (!flags.target.empty()) return parse_target(flags.target);
   const bool doctor_has_seen_it = !flags.profile.empty() && has_saved_target(flags.profile);
@@ -105,7 +127,7 @@ Config merge(const Flags& typed, const Implied& implied, const Surroundings& her
   Config config{.here = here,
                 .profile = flags.profile,
                 .packages = packages_in(flags),
-                .code = {.script = script, .include = flags.include, .mount = flags.mount},
+                .code = code_in(flags, typed, implied, script),
                 .target = target_of(flags, implied),
                 .transport = transport_in(flags, here.variables),
                 .check = !flags.no_check,

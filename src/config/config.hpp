@@ -26,11 +26,29 @@ struct Packages {
   void add(const std::string& package);
 };
 
-/// Which of the user's own files to ship.
+/// Which of the user's own files to ship, and which of them to run.
 struct Code {
+  enum class Ships : std::uint8_t {
+    nothing,
+    /// For a shell or a notebook. If their environment is a finished bundle, a project that it has is the one they
+    /// want.
+    project_if_none,
+    project,
+  };
+
+  Ships ships = Ships::nothing;
+  // At most one of these three is set.
   std::optional<fs::path> script;  ///< The job, unless it is a URI, which Spark fetches for itself.
+  std::string module;
+  std::string console_script;
+
   Strings include;
-  fs::path mount;  ///< A folder that is shipped whole, and that relative paths find on every node.
+  Strings bring_back;  ///< conda-pack's kind of include, which only undoes an exclusion.
+  Strings exclude;
+  fs::path mount;            ///< The server's folder for a run. It is shipped whole.
+  fs::path notebook_folder;  ///< In place of the working folder, which a notebook may change as it goes.
+  Strings imported;          ///< The modules that the notebook has imported so far.
+  std::string turn;          ///< Gives a live session a launcher of a new name, for a release that it has run before.
 };
 
 struct Cluster {
@@ -74,6 +92,7 @@ struct Implied {
   std::string master;  ///< Of a tool that submits by itself, and so in cluster mode.
   std::string target;
   bool submitted_elsewhere = false;
+  bool is_interactive = false;  ///< There is no job, and yet the user's own modules will be imported.
 };
 
 /// What a master's address says about the rest.

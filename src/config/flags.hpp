@@ -18,8 +18,16 @@ struct Flags {
   bool slim = false;
 
   // The project. The job's file is in `submission`.
+  std::string module;
+  std::string console_script;
   Strings include;
+  Strings bring_back;
+  Strings exclude;
+  Strings imported;
   std::string mount;
+  std::string notebook_folder;
+  std::string turn;
+  bool replace_project = false;
 
   // The cluster
   std::string profile;

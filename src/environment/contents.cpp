@@ -159,6 +159,7 @@ std::vector<const File*> select(std::span<const File> files, const Interpreter& 
 std::vector<Item> bytecode_for(std::span<const Item> items, std::span<Examined> examined, const Interpreter& python,
                                const Selection& selection) {
   std::vector<Item> bytecode;
+  if (selection.without_bytecode) return bytecode;
   std::vector<const Item*> uncompiled;
   for (const auto& [item, found] : std::views::zip(items, examined)) {
     if (!wants_bytecode(item)) continue;

@@ -37,6 +37,7 @@ Selection::Verdict Selection::judge(const std::string& path, const Interpreter& 
 std::string Selection::key() const {
   Key key;
   key.add(for_bundle).add(for_job).add(slim).add(modules_only).add(prefix);
+  if (without_bytecode) key.add("without bytecode");
   for (const Filter& filter : filters) key.add(filter.include).add(filter.pattern);
   return key.hex();
 }

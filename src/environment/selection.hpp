@@ -14,6 +14,7 @@ struct Selection {
   /// For a bundle, which is read-only and only ever run: no build files, and bytecode that needs no checking.
   bool for_bundle = false;
   bool for_job = false;  ///< The job's own folder, which has no interpreter beside its scripts.
+  bool without_bytecode = false;
   bool slim = false;
   bool modules_only = false;    ///< Only site-packages, with paths relative to it.
   std::vector<Filter> filters;  ///< conda-pack's --exclude and --include, in order.

@@ -10,13 +10,15 @@ bool is_build_product(std::string_view name) {
 bool is_module(std::string_view name) { return ends_with_any(name, {".py", ".so"}); }
 
 bool is_working_clutter(const fs::path& path, std::string_view name) {
-  if (name.starts_with('.') || one_of(name, {"__pycache__", "node_modules"})) return true;
-  std::error_code not_a_folder;
-  return !is_module(name) && fs::is_directory(path, not_a_folder) &&
-         (fs::exists(path / "pyvenv.cfg", not_a_folder) || fs::exists(path / "conda-meta", not_a_folder));
+  return name.starts_with('.') || (!is_module(name) && is_folder(path) && holds_installed_files(path));
 }
 
 }  // namespace
+
+bool holds_installed_files(const fs::path& folder) {
+  return folder.native().ends_with("/__pycache__") || folder.native().ends_with("/node_modules") ||
+         stamp_of(folder.native() + "/pyvenv.cfg") != 0 || stamp_of(folder.native() + "/conda-meta") != 0;
+}
 
 std::vector<Found> walk_user_code(const fs::path& folder) {
   return walk(folder,

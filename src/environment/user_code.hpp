@@ -5,6 +5,9 @@
 
 namespace envship {
 
+/// Whether the folder is a virtual environment or a tool's cache, and so nobody's own work.
+[[nodiscard]] bool holds_installed_files(const fs::path& folder);
+
 /// Everything but hidden files, caches and virtual environments.
 [[nodiscard]] std::vector<Found> walk_user_code(const fs::path& folder);
 /// The same for a folder that is built into a wheel, less what building it leaves there.

@@ -12,14 +12,15 @@ Rendered for_glue(const config::Config& config) {
   for (const auto& key : conf_of(config.submission) | std::views::keys | std::ranges::to<Strings>())
     report::warn(std::format("leaving out {}: give Spark's settings and jars to the Glue job itself", key));
   if (config.transport.store.empty()) throw Error("Glue reads its files from S3").hint("give --store s3://BUCKET/PATH");
+  if (!config.code.module.empty() || !config.code.console_script.empty())
+    throw Error("Glue runs only a script").hint("write one that calls the job, and name that");
   pipeline::Stores stores(config);
   const pipeline::Built built = build(config, stores, pipeline::choose_source(config), {});
   const output::ArtifactSettings settings{.format = output::Format::py_files,
                                           .selection = {.slim = config.packages.slim, .modules_only = true}};
   check_binaries(config, built, settings.selection);
   const fs::path zip = cache::scratch().path() / "envship.zip";
-  const auto code = built.project.transform([](const project::Project& project) { return project.code; });
-  output::write_artifact(built.environment, code, settings, zip);
+  output::write_artifact(built.environment, project_files(built, settings.format), settings, zip);
 
   std::vector<fs::path> files{zip};
   if (config.code.script) files.push_back(*config.code.script);

@@ -43,7 +43,10 @@ std::string job_or_blank(const spark::Submission& submission) {
   return submission.job.empty() ? "JOB.py" : submission.job;
 }
 
-std::string name_of_job(const config::Config& config) { return fs::path(job_or_blank(config.submission)).stem(); }
+std::string name_of_job(const config::Config& config) {
+  const std::string named = config.code.module + config.code.console_script;
+  return named.empty() ? fs::path(job_or_blank(config.submission)).stem().native() : named;
+}
 
 spark::Properties conf_of(const spark::Submission& submission) {
   spark::Properties conf = submission.properties(false);

@@ -67,9 +67,9 @@ ImageLayer joined(const std::vector<Encoded>& runs, const Strings& names) {
 }
 
 /// Its manifest lists no packages, so that this layer stays the same when they change.
-ImageLayer launcher_layer(const Environment& environment) {
+ImageLayer launcher_layer(const Environment& environment, const output::ProjectFolders& project) {
   bundle::Manifest manifest = output::describe(environment, {});
-  output::point_at_job(manifest.variables, std::string(bundle::job_mount));
+  output::point_at_project(manifest.variables, project);
   return layer_for(
       key_of("launcher layer", serialize(manifest), stamp_of(launcher_for(manifest.arch))), "launcher", [&] {
         return std::vector{
@@ -80,7 +80,7 @@ ImageLayer launcher_layer(const Environment& environment) {
 }  // namespace
 
 std::vector<ImageLayer> environment_layers(const Environment& environment, Selection selection,
-                                           output::Statistics& statistics) {
+                                           const output::ProjectFolders& project, output::Statistics& statistics) {
   selection.for_bundle = true;
   selection.prefix = bundle::placeholder;
   const auto runs =
@@ -95,7 +95,7 @@ std::vector<ImageLayer> environment_layers(const Environment& environment, Selec
         members | std::views::transform([&](auto i) { return runs[i]; }) | std::ranges::to<std::vector>(),
         members | std::views::transform([&](auto i) { return weighed[i].name; }) | std::ranges::to<Strings>());
   });
-  layers.push_back(launcher_layer(environment));
+  layers.push_back(launcher_layer(environment, project));
   return layers;
 }
 
@@ -108,16 +108,18 @@ ImageLayer temporary_folders_layer() {
   });
 }
 
-ImageLayer whiteout_layer() {
-  return layer_for(key_of("whiteout"), "without the base's environment", [] {
-    const fs::path folder = fs::path(bundle::placeholder).relative_path();
-    return std::vector{
-        output::deflate_items({Item::with_text(folder.parent_path() / (".wh." + folder.filename().native()), "")}, {})};
+ImageLayer whiteout_layer(const Strings& folders) {
+  return layer_for(key_of("whiteout", folders), "without the base's environment", [&] {
+    std::vector<Item> marks;
+    for (const fs::path folder : folders)
+      marks.push_back(
+          Item::with_text(folder.relative_path().parent_path() / (".wh." + folder.filename().native()), ""));
+    return std::vector{output::deflate_items(std::move(marks), {})};
   });
 }
 
 ImageLayer package_layer(const Package& package, std::string_view folder, const Environment& environment) {
-  return joined(output::encode_packages(std::array{package}, environment, {.for_job = folder == bundle::job_mount},
+  return joined(output::encode_packages(std::array{package}, environment, {.for_job = folder != "/"},
                                         as_deflate_run(under(folder))),
                 {package.info.name});
 }

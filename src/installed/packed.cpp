@@ -83,9 +83,9 @@ fs::path extracted(const fs::path& path) {
 }  // namespace
 
 LocalBundle open_bundle(const fs::path& path) {
-  const bool is_folder = fs::is_directory(path);
-  const fs::path launcher = is_folder ? path / "python" : path;
-  auto seal = is_folder ? std::nullopt : bundle::read_seal(Fd(launcher));
+  const bool is_directory = fs::is_directory(path);
+  const fs::path launcher = is_directory ? path / "python" : path;
+  auto seal = is_directory ? std::nullopt : bundle::read_seal(Fd(launcher));
   if (!seal) seal = {.manifest = bundle::read_manifest(launcher.parent_path() / "manifest.json")};
   LocalBundle local{.manifest = seal->manifest};
   for (const auto& layer : local.manifest.all_layers()) local.places.push_back(find_layer(launcher, *seal, layer));

@@ -8,7 +8,4 @@ namespace envship::launcher {
 /// libraries, so the node's own tools still work when a job starts them.
 void activate(const bundle::Manifest& manifest, const fs::path& prefix);
 
-/// Lets Python import the job's own code, and links its files into the folders that the manifest names.
-void expose_job(const bundle::Manifest& manifest, const fs::path& job);
-
 }  // namespace envship::launcher

@@ -6,30 +6,38 @@
 #include <cstdio>
 
 #include "base/parallel.hpp"
+#include "bundle/project_layout.hpp"
 #include "launcher/activation.hpp"
 #include "launcher/node.hpp"
 #include "launcher/node_cache.hpp"
 #include "launcher/payload.hpp"
+#include "launcher/project.hpp"
 
 namespace envship::launcher {
 namespace {
 
 struct Trees {
   fs::path prefix;  ///< Empty where the job runs on the node's own Python.
-  std::optional<fs::path> job;
+  std::optional<fs::path> project;
 };
 
 Trees unpack(const Payload& payload) {
   const bundle::Manifest& manifest = payload.manifest();
-  if (payload.is_unpacked()) return {.prefix = fs::canonical(payload.file()).parent_path().parent_path()};
   Trees trees;
-  if (!manifest.layers.empty()) {
-    trees.prefix = obtain_tree(manifest.layers, [&] {
+  if (payload.is_unpacked()) {
+    trees.prefix = fs::canonical(payload.file()).parent_path().parent_path();
+  } else if (!manifest.layers.empty()) {
+    trees.prefix = obtain_tree(manifest.layers, Bytecode::shipped, [&] {
       require_suitable_node(manifest);
       return payload.open_layers(manifest.layers);
     });
   }
-  if (!manifest.job.empty()) trees.job = obtain_tree(manifest.job, [&] { return payload.open_layers(manifest.job); });
+  if (!manifest.job.empty()) {
+    trees.project = obtain_tree(manifest.job, Bytecode::made_here, [&] { return payload.open_layers(manifest.job); });
+  } else if (const auto folder = manifest.variables.find(bundle::project_folder_variable);
+             folder != manifest.variables.end()) {
+    trees.project = replace_all(folder->second, bundle::placeholder, trees.prefix.native());
+  }
   return trees;
 }
 
@@ -41,12 +49,13 @@ int launch(std::span<char*> arguments) {
   if (arguments.size() == 2 && std::string_view(arguments[1]) == "--envship-unpack") return 0;
 
   if (!trees.prefix.empty()) activate(payload.manifest(), trees.prefix);
-  if (trees.job) expose_job(payload.manifest(), *trees.job);
   if (!payload.is_unpacked()) setenv("ENVSHIP_LAUNCHER", full_path(payload.file()).c_str(), 1);
+  const std::string own_path = full_path(payload.file());  // Entering the project may change the folder.
+  if (trees.project) enter_project(*trees.project, payload);
   std::string python = trees.prefix / payload.manifest().executable;
   // An archive cannot be rewritten, so its embedded paths go through a descriptor. The launcher stays
   // sys.executable there, and so opens it again for every child interpreter.
-  std::string name = payload.is_unpacked() ? full_path(payload.file()).native() : python;
+  std::string name = payload.is_unpacked() ? own_path : python;
   if (payload.is_unpacked()) dup2(Fd(trees.prefix, O_PATH).get(), bundle::prefix_descriptor);
   arguments[0] = name.data();
   execvp(python.c_str(), arguments.data());

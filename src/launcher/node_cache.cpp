@@ -113,7 +113,8 @@ void make_room(const fs::path& folder, std::span<const bundle::LayerRef> layers)
   }
 }
 
-fs::path build_in(const Place& place, std::span<const bundle::LayerRef> refs, const OpenLayers& open, bool& opened) {
+fs::path build_in(const Place& place, std::span<const bundle::LayerRef> refs, Bytecode bytecode, const OpenLayers& open,
+                  bool& opened) {
   claim(place.folder);
   if ((disk_of(place.folder).f_flag & ST_NOEXEC) != 0) throw Error("its mount forbids running programs (noexec)");
   const Tree tree(place.folder / Tree::name_for(refs));
@@ -122,7 +123,7 @@ fs::path build_in(const Place& place, std::span<const bundle::LayerRef> refs, co
   if (!tree.is_intact()) {
     make_room(place.folder, refs);
     opened = true;
-    tree.build(open(), trees_by_last_use(place.folder), !place.is_container);
+    tree.build(open(), trees_by_last_use(place.folder), !place.is_container, bytecode);
     const auto limit_mb = to_number(variable("ENVSHIP_NODE_CACHE_MB").value_or("")).value_or(default_limit_mb);
     evict(place.folder, [&](std::uint64_t cached) { return cached <= limit_mb * 1'000'000; });
   }
@@ -143,7 +144,7 @@ std::optional<fs::path> find_in(const Place& place, const std::string& name) {
 
 }  // namespace
 
-fs::path obtain_tree(std::span<const bundle::LayerRef> layers, const OpenLayers& open) {
+fs::path obtain_tree(std::span<const bundle::LayerRef> layers, Bytecode bytecode, const OpenLayers& open) {
   const std::vector<Place> candidates = places();
   for (const Place& place : candidates) {
     if (const auto tree = find_in(place, Tree::name_for(layers))) return *tree;
@@ -152,7 +153,7 @@ fs::path obtain_tree(std::span<const bundle::LayerRef> layers, const OpenLayers&
   for (const Place& place : candidates) {
     bool opened = false;
     try {
-      const fs::path tree = build_in(place, layers, open, opened);
+      const fs::path tree = build_in(place, layers, bytecode, open, opened);
       if (place.is_container) std::fprintf(stderr, "envship: no lasting cache on this node:%s\n", refusals.c_str());
       return tree;
     } catch (const Error& error) {

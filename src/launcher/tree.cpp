@@ -4,6 +4,7 @@
 
 #include <array>
 #include <ctime>
+#include <set>
 
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
@@ -56,6 +57,17 @@ std::string count_files(const fs::path& tree) {
   return std::format("{} {}", count, size);
 }
 
+/// They are not among the extracted folders, and so stay writable.
+void make_bytecode_folders(const Fd& root, std::span<const bundle::Layer> layers) {
+  std::set<fs::path> folders;
+  for (const bundle::Layer& layer : layers) {
+    for (const bundle::Entry& entry : layer.index().entries) {
+      if (entry.path.ends_with(".py")) folders.emplace(bundle::parent_of(entry.path));
+    }
+  }
+  for (const fs::path& folder : folders) mkdirat(root.get(), (folder / "__pycache__").c_str(), 0755);
+}
+
 }  // namespace
 
 std::string Tree::name_for(std::span<const bundle::LayerRef> layers) {
@@ -90,7 +102,8 @@ bool Tree::can_lend(const bundle::LayerRef& layer) const {
   return try_read_file(path_ / lendable).value_or("").contains(layer.sha256);
 }
 
-void Tree::build(std::span<const bundle::Layer> layers, std::span<const Tree> others, bool read_only) const {
+void Tree::build(std::span<const bundle::Layer> layers, std::span<const Tree> others, bool read_only,
+                 Bytecode bytecode) const {
   const TempFolder staging(path_.parent_path());
   bundle::Extraction where{.folder = staging.path() / "tree", .prefix = path_};
   make_folders(where.folder / ".envship", 0755);
@@ -103,6 +116,8 @@ void Tree::build(std::span<const bundle::Layer> layers, std::span<const Tree> ot
     where.donors.push_back(donor == others.end() ? fs::path() : donor->path());
   }
   bundle::Extracted extracted = bundle::extract(layers, where);
+
+  if (bytecode == Bytecode::made_here) make_bytecode_folders(root, layers);
 
   Strings whole;
   for (const auto& [layer, is_whole] : std::views::zip(layers, extracted.whole)) {

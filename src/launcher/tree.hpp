@@ -6,6 +6,9 @@
 
 namespace envship::launcher {
 
+/// A project comes without bytecode, so that an edit need not wait for a compiler. Its first task on a node makes it.
+enum class Bytecode : std::uint8_t { shipped, made_here };
+
 /// One extracted set of layers in a node's cache. It appears by rename, so a tree that exists was once whole.
 class Tree {
  public:
@@ -20,7 +23,8 @@ class Tree {
   [[nodiscard]] std::uint64_t size() const;
 
   /// Extracts the layers, linking what `others` already hold, and replaces whatever was at this path.
-  void build(std::span<const bundle::Layer> layers, std::span<const Tree> others, bool read_only) const;
+  void build(std::span<const bundle::Layer> layers, std::span<const Tree> others, bool read_only,
+             Bytecode bytecode) const;
 
  private:
   [[nodiscard]] bool can_lend(const bundle::LayerRef& layer) const;

@@ -15,6 +15,11 @@ const std::map<std::string, Format, std::less<>> formats{
     {"tar.xz", tar_xz},     {"txz", tar_xz},      {"zip", zip},           {"parcel", parcel},   {"squashfs", squashfs},
     {"no-archive", folder}, {"directory", folder}};
 
+Package placed_in(std::vector<File> files, const std::string& folder) {
+  for (File& file : files) file.path.insert(0, folder + "/");
+  return Package::of({.name = "job", .origin = "files"}, std::move(files));
+}
+
 }  // namespace
 
 Strings format_names() { return formats | std::views::keys | std::ranges::to<Strings>(); }
@@ -32,26 +37,21 @@ std::optional<Format> format_of(const fs::path& file) {
   return std::nullopt;
 }
 
-Package placed_in(const Package& code, const std::string& folder) {
-  std::vector<File> files(std::from_range, code.files());
-  for (File& file : files) file.path.insert(0, folder + "/");
-  return Package::of(code.info, std::move(files));
-}
-
-Statistics write_artifact(Environment environment, const std::optional<Package>& job, ArtifactSettings settings,
-                          const fs::path& path) {
+Statistics write_artifact(Environment environment, const std::optional<ProjectFiles>& project,
+                          ArtifactSettings settings, const fs::path& path) {
   if (settings.format == layered || settings.format == exe) {
     Statistics statistics;
     LocalBundle local = build_bundle(environment, settings.selection, statistics);
-    if (job) set_job(local, *job, environment.python);
+    if (project) set_project(local, project->files, environment.python);
     settings.format == exe ? write_executable(local, path) : write_bundle_folder(local, path, settings.destination);
     return statistics;
   }
   if (settings.format == py_files) {
-    if (job) environment.packages.push_back(placed_in(*job, environment.python.site_packages()));
-  } else if (job) {
-    environment.packages.push_back(placed_in(*job, "job"));
-    point_at_job(environment.variables, std::string(bundle::placeholder) + "/job");
+    if (project) environment.packages.push_back(placed_in(project->files, environment.python.site_packages()));
+  } else if (project) {
+    environment.packages.push_back(placed_in(project->files, "job"));
+    const fs::path top = fs::path(bundle::placeholder) / "job";
+    point_at_project(environment.variables, {top, full_path(top / project->job_folder)});
   }
   if (settings.format == parcel) {
     settings.root = settings.parcel.name + "-" + settings.parcel.version;

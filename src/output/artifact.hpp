@@ -36,11 +36,14 @@ struct ArtifactSettings {
   fs::path destination;  ///< Where the artifact will be moved, perhaps in place of an earlier one.
 };
 
-/// Writes a file or folder at `path`, which does not exist yet.
-Statistics write_artifact(Environment environment, const std::optional<Package>& job, ArtifactSettings settings,
-                          const fs::path& path);
+/// The user's own files, sorted by path.
+struct ProjectFiles {
+  std::vector<File> files;
+  std::string job_folder;
+};
 
-/// Makes the job's code a package in `folder`.
-[[nodiscard]] Package placed_in(const Package& code, const std::string& folder);
+/// Writes a file or folder at `path`, which does not exist yet.
+Statistics write_artifact(Environment environment, const std::optional<ProjectFiles>& project,
+                          ArtifactSettings settings, const fs::path& path);
 
 }  // namespace envship::output

@@ -6,6 +6,7 @@
 #include "base/helpers.hpp"
 #include "base/parallel.hpp"
 #include "cache/cache.hpp"
+#include "environment/pieces.hpp"
 #include "output/layer_plan.hpp"
 
 namespace envship::output {
@@ -120,23 +121,35 @@ void amend_bundle(LocalBundle& bundle, const Environment& wanted, const LayerSou
   add_layers(bundle, added, wanted, {}, statistics);
 }
 
-void set_job(LocalBundle& bundle, const Package& code, const Interpreter& python) {
-  // Not "for a bundle": the job's folder may well have a share/doc of its own.
-  const Encoded encoded =
-      encode_packages(std::array{code}, {.arch = bundle.manifest.arch, .python = python}, {.for_job = true}, as_layer)
-          .front();
-  bundle.manifest.job = {encoded.facts.at("layer")};
+void set_project(LocalBundle& bundle, std::span<const File> files, const Interpreter& python) {
+  // After an edit one piece is packed again, and the layer is joined from them without compressing.
+  const auto pieces = parallel_map(pieces_of(files), [](std::span<const File> piece) {
+    return Package::of({.name = "the project", .origin = "files"}, {std::from_range, piece});
+  });
+  // Not "for a bundle": a project may well have a share/doc of its own.
+  const Selection selection{.for_job = true, .without_bytecode = true};
+  std::vector<bundle::LayerPart> parts;
+  for (const Encoded& piece :
+       encode_packages(pieces, {.arch = bundle.manifest.arch, .python = python}, selection, as_layer))
+    parts.push_back({{piece.file}, piece.facts.at("layer")});
+  const LayerRef layer = parts.size() == 1 ? parts[0].ref : merged(parts);
+  bundle.manifest.job = {layer};
   bundle.places.resize(bundle.manifest.layers.size());
-  bundle.places.push_back({encoded.file});
+  bundle.places.push_back({cache::item(layer.file_name())});
 }
 
 fs::path sealed_launcher(const bundle::Seal& seal) {
   const fs::path launcher = launcher_for(seal.manifest.arch);
   const std::string tail = encode(seal);
-  const std::string name = cache::memo(key_of("sealed", stamp_of(launcher), tail), [&] {
-    return "envship-" + sha256_hex(read_file(launcher) + tail).substr(0, 32);
+  // Every edit makes a new seal, so the launcher's own megabytes are hashed once, and copied inside the kernel.
+  const std::string digest =
+      cache::memo(key_of("launcher's digest", stamp_of(launcher)), [&] { return sha256_hex(Fd(launcher)); });
+  const std::string name = "envship-" + sha256_hex(digest + tail).substr(0, 32);
+  return cache::item_for(name, name, [&](const fs::path& made) {
+    copy_file_to(launcher, made, 0755);
+    const Fd sealed(made, O_WRONLY);
+    sealed.write(sealed.size(), tail);
   });
-  return cache::item_for(name, name, [&](const fs::path& made) { write_file(made, read_file(launcher) + tail, 0755); });
 }
 
 fs::path layer_in_cache(const LayerPlace& place, const LayerRef& ref) {

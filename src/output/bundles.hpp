@@ -15,8 +15,8 @@ using LayerSource = std::function<bundle::LayerPlace(std::size_t)>;
 /// Makes a finished bundle hold `wanted`, whose packages without `files` are the bundle's own. Only a layer that
 /// loses a package is read.
 void amend_bundle(LocalBundle& bundle, const Environment& wanted, const LayerSource& fetch, Statistics& statistics);
-/// Gives a bundle the job's code as its last layer, in place of any that it had.
-void set_job(LocalBundle& bundle, const Package& code, const Interpreter& python);
+/// Gives a bundle a project's files, sorted by path, as its last layer, in place of any that it had.
+void set_project(LocalBundle& bundle, std::span<const File> files, const Interpreter& python);
 
 /// The launcher with the seal appended, in the cache. Its file name is its content's, and so is safe to publish.
 [[nodiscard]] fs::path sealed_launcher(const bundle::Seal& seal);

@@ -41,9 +41,10 @@ std::vector<Encoded> encode_packages(std::span<const Package> packages, const En
     if (encoded[i].file.empty()) missing.push_back(i);
   }
   if (missing.empty()) return encoded;
-  report::Progress progress(
-      "Packing " + (missing.size() == 1 ? packages[missing[0]].info.name : count_of(missing.size(), "package")),
-      missing.size());
+  // The pieces of a project all have its name.
+  const std::string& first = packages[missing.front()].info.name;
+  const bool is_one = std::ranges::all_of(missing, [&](std::size_t i) { return packages[i].info.name == first; });
+  report::Progress progress("Packing " + (is_one ? first : count_of(missing.size(), "package")), missing.size());
   parallel_for(missing.size(), [&](std::size_t turn) {
     const Package& package = packages[missing[turn]];
     const Contents contents = prepare(package, environment, selection);

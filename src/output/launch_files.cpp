@@ -1,6 +1,7 @@
 #include "output/launch_files.hpp"
 
 #include "base/helpers.hpp"
+#include "bundle/project_layout.hpp"
 #include "bundle/seal.hpp"
 #include "environment/portable.hpp"
 #include "environment/selection.hpp"
@@ -45,9 +46,13 @@ Json embedded_prefixes(std::span<const Item> items) {
   return files;
 }
 
-void point_at_job(std::map<std::string, std::string>& variables, const std::string& folder) {
-  variables["ENVSHIP_MOUNT"] = folder;
-  variables["PYTHONPATH"] = join(split(variables["PYTHONPATH"] + ":" + folder, ":"), ":");
+void point_at_project(std::map<std::string, std::string>& variables, const ProjectFolders& folders) {
+  variables["ENVSHIP_MOUNT"] = folders.job;
+  if (folders.top.empty()) {
+    variables["PYTHONPATH"] = join(split(variables["PYTHONPATH"] + ":" + folders.job, ":"), ":");
+  } else {
+    variables[bundle::project_folder_variable] = folders.top;
+  }
 }
 
 std::vector<Item> launch_files(const bundle::Manifest& manifest, const std::optional<Json>& embedded) {

@@ -8,8 +8,12 @@ namespace envship::output {
 /// The items that embed the prefix, with their slots, as conda-unpack lists them.
 [[nodiscard]] Json embedded_prefixes(std::span<const Item> items);
 
-/// For an output whose job lies in a fixed folder, and is not a layer that the launcher finds.
-void point_at_job(std::map<std::string, std::string>& variables, const std::string& folder);
+/// Where an archive or an image has the user's own files, which are then no layer for the launcher to find.
+struct ProjectFolders {
+  std::string top;  ///< Empty in an image without a project, to which the user may add files of their own.
+  std::string job;
+};
+void point_at_project(std::map<std::string, std::string>& variables, const ProjectFolders& folders);
 
 /// What an archive adds to an environment: the launcher as bin/python, and the scripts that recipes call.
 /// Without `embedded`, the prefix is fixed already and there is no conda-unpack.

@@ -35,19 +35,36 @@ LocalBundle download_finished(Stores& stores, const Source& source) {
   return local;
 }
 
-std::optional<project::Project> read_project(const config::Code& code, const Interpreter& python) {
-  std::optional<project::Project> project;
-  if (code.script) project = project::read_project(*code.script, code.include, python);
-  if (!code.mount.empty()) (project ? *project : project.emplace()).code = project::whole_folder(code.mount);
-  return project;
+std::optional<project::Project> project_for(const config::Config& config, const Interpreter& python, HasProject base) {
+  using enum config::Code::Ships;
+  const config::Code& code = config.code;
+  if (code.ships == nothing || (code.ships == project_if_none && base == HasProject::yes)) return std::nullopt;
+  return code.mount.empty() ? project::read_project(code, config.here, python)
+                            : project::whole_folder(code.mount, code.script);
+}
+
+/// A project with a build system is installed too, for its metadata and for whatever its build makes.
+void prefer_checkout(project::Project& project, const resolve::Resolved& resolved) {
+  const auto& packages = resolved.environment.packages;
+  for (const describe::LockedPackage& locked : resolved.lock.wheels) {
+    if (locked.folder.empty() || !project.place.inner(fs::weakly_canonical(locked.folder))) continue;
+    const auto installed =
+        std::ranges::find(packages, "wheel:" + locked.name, [](const Package& one) { return one.info.id(); });
+    if (installed != packages.end() && installed->files)
+      prefer_checkout_to(project, *installed, resolved.environment.python);
+  }
 }
 
 }  // namespace
 
 Source default_source(const config::Config& config) {
   const auto& script = config.code.script;
-  return describe::find_source(script, script ? script->parent_path() : config.here.working_folder,
-                               config.here.variables);
+  const Environ& variables = config.here.variables;
+  if (!script) return describe::find_source(script, config.here.working_folder, variables);
+  const Source beside_name = describe::find_source(script, script->parent_path(), variables);
+  // A link may lie in a folder of links, far from the project that its script belongs to.
+  if (beside_name.kind == Source::Kind::file || !fs::is_symlink(*script)) return beside_name;
+  return describe::find_source(script, fs::canonical(*script).parent_path(), variables);
 }
 
 Source find_source(const config::Config& config) {
@@ -94,6 +111,13 @@ resolve::Order order_for(const config::Config& config, const Source& source, con
                       .locked = goal.earlier_lock}};
 }
 
+std::optional<output::ProjectFiles> project_files(const Built& built, output::Format format) {
+  return built.project.transform([&](const project::Project& project) -> output::ProjectFiles {
+    return {format == output::Format::py_files ? project.as_modules() : project.layer_files(),
+            project.layout.job_folder};
+  });
+}
+
 LocalBundle open_finished(Stores& stores, const Source& source) {
   if (source.kind == Source::Kind::bundle) return installed::open_bundle(source.path);
   const auto [uri, id] = store::split_published_uri(source.path);
@@ -102,11 +126,13 @@ LocalBundle open_finished(Stores& stores, const Source& source) {
   return local;
 }
 
-Built build_on(resolve::Resolved base, const config::Config& config, const resolve::Order& order) {
-  auto project = report::timed("project", [&] { return read_project(config.code, base.environment.python); });
+Built build_on(resolve::Resolved base, const config::Config& config, const resolve::Order& order,
+               HasProject has_project) {
+  auto project = report::timed("project", [&] { return project_for(config, base.environment.python, has_project); });
   const resolve::JobNeeds needs{.arrow = project && project->scan.uses_arrow};
-  auto [environment, lock] = report::timed("packages", [&] { return add_packages(std::move(base), order, needs); });
-  return {std::move(environment), std::move(lock), std::move(project)};
+  resolve::Resolved resolved = report::timed("packages", [&] { return add_packages(std::move(base), order, needs); });
+  if (project) prefer_checkout(*project, resolved);
+  return {std::move(resolved.environment), std::move(resolved.lock), std::move(project)};
 }
 
 Built build(const config::Config& config, Stores& stores, const Source& source, const Goal& goal) {
@@ -114,9 +140,9 @@ Built build(const config::Config& config, Stores& stores, const Source& source, 
   if (!source.is_finished())
     return build_on(report::timed("interpreter", [&] { return obtain_base(order); }), config, order);
   const LocalBundle local = download_finished(stores, source);
-  Built built = build_on(adopt(installed::read_bundle(local), order), config, order);
+  Built built = build_on(adopt(installed::read_bundle(local), order), config, order, has_project(local.manifest));
   if (!built.project && !local.manifest.job.empty())
-    built.project = {.code = project::whole_folder(installed::extract_job_layer(local))};
+    built.project = project::whole_folder(installed::extract_job_layer(local));
   return built;
 }
 

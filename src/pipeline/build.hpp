@@ -1,5 +1,6 @@
 #pragma once
 
+#include "output/artifact.hpp"
 #include "pipeline/stores.hpp"
 #include "project/project.hpp"
 #include "resolve/resolve.hpp"
@@ -35,8 +36,18 @@ void announce(const describe::Source& source, const config::Config& config);
 /// The environment with every file at hand. A bundle is extracted for it.
 [[nodiscard]] Built build(const config::Config& config, Stores& stores, const describe::Source& source,
                           const Goal& goal);
+
+/// Whether a base is a finished bundle with a project of its own.
+enum class HasProject : std::uint8_t { no, yes };
+[[nodiscard]] inline HasProject has_project(const bundle::Manifest& manifest) {
+  return manifest.job.empty() ? HasProject::no : HasProject::yes;
+}
 /// Adds the project and the wheels to a base.
-[[nodiscard]] Built build_on(resolve::Resolved base, const config::Config& config, const resolve::Order& order);
+[[nodiscard]] Built build_on(resolve::Resolved base, const config::Config& config, const resolve::Order& order,
+                             HasProject has_project = HasProject::no);
+
+/// The project as an artifact of this format holds it.
+[[nodiscard]] std::optional<output::ProjectFiles> project_files(const Built& built, output::Format format);
 
 /// The manifest and layers of a bundle or a published environment. The latter's layers have no places yet.
 [[nodiscard]] LocalBundle open_finished(Stores& stores, const describe::Source& source);

@@ -19,6 +19,8 @@ check::Subject subject_of(const config::Config& config, const Built& built, cons
     subject.has_unseen_code = subject.has_unseen_code || !fs::exists(path);
     subject.python_path.push_back(path.extension() == ".py" ? path.parent_path() : path);
   }
+  for (const auto& file : split(config.submission.get(spark::files_list.key), ","))
+    subject.sent_files.push_back(fs::path(cut(file, "#").first).filename());
   // Spark puts jars on Python's path too, and some, such as GraphFrames', hold modules.
   for (const auto* key :
        {spark::jars_list.key, "spark.jars.packages", "spark.executorEnv.PYTHONPATH", "spark.yarn.dist.pyFiles"})
@@ -40,12 +42,12 @@ void enforce(const config::Config& config, const std::function<check::Findings()
 
 }  // namespace
 
-check::Findings findings_for(const config::Config& config, const Release& release, Layers layers) {
-  const check::Subject subject = subject_of(config, release.built, {.slim = config.packages.slim});
+check::Findings findings_for(const config::Config& config, const Release& release, const Use& use) {
+  check::Subject subject = subject_of(config, release.built, {.slim = config.packages.slim});
+  subject.nodes_see_checkout = use.nodes_see_checkout;
   const bool has_files = release.detail == Release::Detail::files;
   std::function<fs::path()> launcher;
-  if (has_files || release.home == nullptr || layers == Layers::needed_here)
-    launcher = [&] { return release.local_launcher(); };
+  if (has_files || release.home == nullptr || use.starts_here) launcher = [&] { return release.local_launcher(); };
   try {
     return has_files ? check::check_all(subject, launcher)
                      : check::check_finished(subject, release.bundle.manifest.glibc, launcher);
@@ -57,11 +59,11 @@ check::Findings findings_for(const config::Config& config, const Release& releas
   }
 }
 
-void check_release(const config::Config& config, const Release& release, Layers layers) {
+void check_release(const config::Config& config, const Release& release, const Use& use) {
   // Of a finished bundle, only the project is new. The nodes' own Python is not at hand to check it with.
   const bool has_news =
       release.detail == Release::Detail::files || (release.detail == Release::Detail::outline && release.built.project);
-  if (has_news) enforce(config, [&] { return findings_for(config, release, layers); });
+  if (has_news) enforce(config, [&] { return findings_for(config, release, use); });
 }
 
 void check_binaries(const config::Config& config, const Built& built, const Selection& selection, Base base) {

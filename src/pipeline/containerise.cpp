@@ -25,7 +25,25 @@ Package glibc_package(const Platform& needed) {
   return Package::of({.name = "glibc", .version = version, .origin = "files"}, std::move(files));
 }
 
+constexpr std::string_view project_beside_mount = "/app/project";
+
+void add_project_layers(std::vector<image::ImageLayer>& layers, const project::Project& project,
+                        const Environment& environment) {
+  const fs::path top = project_in_image(project);
+  layers.push_back(
+      image::package_layer(Package::of({.name = "job"}, project.layer_files()), top.native(), environment));
+  if (top == bundle::job_mount) return;
+  const fs::path mount = bundle::job_mount;
+  const File link = File::link(mount.filename(), top.filename() / project.layout.job_folder);
+  layers.push_back(
+      image::package_layer(Package::of({.name = "job's folder"}, {link}), mount.parent_path().native(), environment));
+}
+
 }  // namespace
+
+fs::path project_in_image(const project::Project& project) {
+  return project.layout.job_folder.empty() ? bundle::job_mount : project_beside_mount;
+}
 
 image::Pushed containerise(const config::Config& config, const Built& built, const std::string& tag) {
   output::Statistics statistics;
@@ -33,16 +51,23 @@ image::Pushed containerise(const config::Config& config, const Built& built, con
   const image::Reference destination(tag);
   const image::BaseImage below = report::timed(
       "base image", [&] { return image::open_base(image::Reference(config.transport.image_base), environment.arch); });
+  const output::ProjectFolders folders{built.project ? project_in_image(*built.project) : "",
+                                       std::string(bundle::job_mount)};
   auto layers = report::timed("image layers", [&] {
-    return image::environment_layers(environment, {.slim = config.packages.slim}, statistics);
+    return image::environment_layers(environment, {.slim = config.packages.slim}, folders, statistics);
   });
   const Version glibc = statistics.summary.glibc;
   if (!below.repository) {
     layers.insert(layers.begin(), {image::package_layer(glibc_package({environment.arch, glibc}), "/", environment),
                                    image::temporary_folders_layer()});
   }
-  if (image::has_environment(below)) layers.insert(layers.begin(), image::whiteout_layer());
-  if (built.project) layers.push_back(image::package_layer(built.project->code, bundle::job_mount, environment));
+  if (image::has_environment(below)) {
+    Strings replaced{std::string(bundle::placeholder)};
+    if (built.project)
+      replaced.append_range(std::array{std::string(bundle::job_mount), std::string(project_beside_mount)});
+    layers.insert(layers.begin(), image::whiteout_layer(replaced));
+  }
+  if (built.project) add_project_layers(layers, *built.project, environment);
   return report::timed("push", [&] { return image::push_image(below, layers, glibc, destination); });
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/hash.hpp"
 #include "base/report.hpp"
-#include "cache/cache.hpp"
+#include "cache/cached_folder.hpp"
 #include "output/bundles.hpp"
 #include "output/tar_gz.hpp"
 #include "pipeline/checks.hpp"
@@ -44,9 +44,19 @@ store::Published push_image(const config::Config& config, const Release& release
   return {.uri = pushed.reference, .uploaded = pushed.pushed_layers, .uploaded_bytes = pushed.pushed_bytes};
 }
 
-cluster::Shipment shipment_of(const config::Config& config, const Release& release) {
+cluster::Job job_of(const config::Config& config, const project::Project& project) {
+  const project::EntryPoint& entry = project.entry;
+  cluster::Job job{.title = entry.title(), .script = config.code.script, .checkout = project.place.top};
+  // The server starts a run at the top of its mounts, wherever among them the command had been typed.
+  if (!config.code.mount.empty()) job.driver_folder = project.place.on_disk(project.layout.working_folder.value_or(""));
+  if (entry.kind == project::EntryPoint::Kind::none) return job;
+  job.starter = [entry] { return public_file(entry.starter_name(), entry.starter_text()); };
+  job.in_image = project_in_image(project) / entry.file_in_layer();
+  return job;
+}
+
+cluster::Shipment shipment_of(const Release& release) {
   return {.manifest = release.bundle.manifest,
-          .job = config.code.script,
           .run_name = "envship-" + key_of(cache::scratch().path().native(), std::time(nullptr)).substr(0, 12),
           .private_file = cache::scratch().fresh(".properties"),
           .launcher =
@@ -79,12 +89,12 @@ store::Published upload(const config::Config& config, store::Store& store, const
 
 void ship(const config::Config& config, Stores& stores, const cluster::Backend& backend, Delivery& delivery,
           Then then) {
-  cluster::Shipment shipment = shipment_of(config, delivery.release);
+  cluster::Shipment shipment = shipment_of(delivery.release);
+  if (const auto& project = delivery.release.built.project) shipment.job = job_of(config, *project);
   shipment.spark = spark_for(config, backend, then);
   if (backend.route() == Route::image) {
     delivery.published = push_image(config, delivery.release);
     shipment.image = {.reference = delivery.published.uri, .python = image::python_in_image()};
-    if (shipment.job) shipment.image.job = fs::path(bundle::job_mount) / shipment.job->filename();
   } else if (backend.route() != Route::from_here) {
     shipment.store_uri = stores.uri_of(backend.store());
     if (!config.dry_run) shipment.store_settings = stores.open(backend.store()).spark_settings();
@@ -100,8 +110,8 @@ void say_ready(const Delivery& delivery) {
   const bool has_interpreter = release.detail != Release::Detail::no_interpreter;
   report::note(std::format(
       "Ready: {}, {}{}, in {:.2f} s", has_interpreter ? "Python " + manifest.python.str() : "the nodes' own Python",
-      summary_of(release.statistics, manifest.packed_size()),
-      delivery.published.uri.empty() ? "" : ", " + summary_of(delivery.published), report::seconds_since_start()));
+      summary_of(release), delivery.published.uri.empty() ? "" : ", " + summary_of(delivery.published),
+      report::seconds_since_start()));
 }
 
 }  // namespace
@@ -112,7 +122,8 @@ Delivery deliver(const config::Config& config, Stores& stores, const cluster::Ba
       make_release(config, stores, choose_source(config), {.needs_files = backend.route() == Route::image})};
   const bundle::Manifest& manifest = delivery.release.bundle.manifest;
   backend.require_driver_can_run({manifest.arch, manifest.glibc});
-  check_release(config, delivery.release, backend.driver_is_here() ? Layers::needed_here : Layers::maybe_remote);
+  check_release(config, delivery.release,
+                {.starts_here = backend.driver_is_here(), .nodes_see_checkout = backend.nodes_see_checkout()});
   report::timed("ship", [&] { ship(config, stores, backend, delivery, then); });
   say_ready(delivery);
   return delivery;

@@ -29,7 +29,8 @@ void build_on_outline(Release& release, const config::Config& config, Stores& st
   } else {
     release.bundle = open_finished(stores, order.source);
   }
-  release.built = build_on(adopt(installed::outline_of(release.bundle.manifest), order), config, order);
+  release.built = build_on(adopt(installed::outline_of(release.bundle.manifest), order), config, order,
+                           has_project(release.bundle.manifest));
 }
 
 void pack_environment(Release& release, const config::Config& config) {
@@ -42,32 +43,18 @@ void pack_environment(Release& release, const config::Config& config) {
   output::amend_bundle(bundle, release.built.environment, fetch, release.statistics);
 }
 
-/// Against the script, so that a strict umask alone does not lock out nodes that run as another user.
-bool has_private_file(const project::Project& project) {
-  const auto is_closed = [](const File& file) {
-    return !file.source.empty() && store::is_closed_to_others(Fd(file.source));
-  };
-  return !project.script.empty() && !store::is_closed_to_others(Fd(project.script)) &&
-         std::ranges::any_of(project.code.files(), is_closed);
-}
-
-/// Gives the layer a name that no other user's has, nor the one that is made once the file is shared.
-Package with_owner(const Package& code) {
-  std::vector<File> files(std::from_range, code.files());
-  files.push_back(File::with_text(".envship-owner", net::hadoop_user()));
-  return Package::of(code.info, std::move(files));
-}
-
 void pack_project(Release& release, const config::Config& config) {
   const project::Project& project = *release.built.project;
-  const config::Code& code = config.code;
-  release.project_is_private = code.mount.empty() && has_private_file(project);
-  output::set_job(release.bundle, release.project_is_private ? with_owner(project.code) : project.code,
-                  release.built.environment.python);
-  if (code.mount.empty() || !code.script) return;
-  auto& variables = release.bundle.manifest.variables;
-  variables["ENVSHIP_JOB_FOLDER"] = code.script->parent_path().lexically_relative(code.mount);
-  variables["ENVSHIP_LINK_INTO"] = config.cluster.master.starts_with("k8s") ? ".:/app/mount" : ".";
+  std::vector<File> files = project.layer_files();
+  // The server keeps every file private, and its runs' files are for the cluster all the same.
+  if (config.code.mount.empty()) release.private_file = project.private_file();
+  if (release.private_file) {
+    // This gives the layer a name that no other user's has, nor the one that is made once the file is shared.
+    const File owner = File::with_text(".envship-owner", net::hadoop_user());
+    const auto next = std::ranges::lower_bound(files, owner.path, {}, &File::path);
+    if (next == files.end() || next->path != owner.path) files.insert(next, owner);
+  }
+  output::set_project(release.bundle, files, release.built.environment.python);
 }
 
 }  // namespace
@@ -80,7 +67,11 @@ fs::path Release::layer_file(const bundle::LayerRef& layer) const {
 }
 
 fs::path Release::file_to_publish(const bundle::LayerRef& layer) const {
-  if (!project_is_private || layer.sha256 != bundle.manifest.job.front().sha256) return layer_file(layer);
+  if (!private_file || layer.sha256 != bundle.manifest.job.front().sha256) return layer_file(layer);
+  report::warn(
+      std::format("only you may read {0}, and so the project's layer in the store; for a job that runs as another "
+                  "user, `chmod o+r {0}` or exclude it",
+                  *private_file));
   const fs::path copy = cache::scratch().fresh();
   bundle::Layer({layer_file(layer)}, layer).copy_to(Fd::create(copy, 0600), 0);
   return copy;
@@ -107,7 +98,17 @@ Release make_release(const config::Config& config, Stores& stores, const describ
     pack_environment(release, config);
     if (release.built.project) pack_project(release, config);
   });
+  if (!config.code.turn.empty()) release.bundle.manifest.variables["ENVSHIP_TURN"] = config.code.turn;
   return release;
+}
+
+std::string summary_of(const Release& release) {
+  std::string text = summary_of(release.statistics, release.bundle.manifest.packed_size());
+  if (!release.built.project) return text;
+  const project::Choice& choice = release.built.project->choice;
+  text += ", " + count_of(choice.files.size(), "project file");
+  const auto large = std::ranges::count(choice.left_behind | std::views::values, project::Reason::large);
+  return large == 0 ? text : std::format("{} ({} over 10 MB left behind)", text, large);
 }
 
 std::string summary_of(const output::Statistics& statistics, std::uint64_t packed_size) {

@@ -18,8 +18,8 @@ struct Release {
   Detail detail = Detail::files;
   LocalBundle bundle;
   output::Statistics statistics;
-  store::Store* home = nullptr;  ///< Of a published environment.
-  bool project_is_private = false;
+  store::Store* home = nullptr;             ///< Of a published environment.
+  std::optional<std::string> private_file;  ///< One of the project's, for whose sake its layer is private in a store.
 
   /// The layer as a file in the build cache, downloaded if need be.
   [[nodiscard]] fs::path layer_file(const bundle::LayerRef& layer) const;
@@ -34,5 +34,7 @@ struct Release {
 
 /// "12 packages, 61.0 MB (210.3 MB unpacked), 11 reused"
 [[nodiscard]] std::string summary_of(const output::Statistics& statistics, std::uint64_t packed_size);
+/// The same, and "34 project files (1 over 10 MB left behind)".
+[[nodiscard]] std::string summary_of(const Release& release);
 
 }  // namespace envship::pipeline

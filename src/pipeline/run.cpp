@@ -42,13 +42,14 @@ void discard_damaged_layer(const std::string& output) {
 
 }  // namespace
 
-int run(const cluster::Backend& backend, const cluster::Plan& plan, const cluster::Output& output) {
+int run(const cluster::Backend& backend, const cluster::Plan& plan, const cluster::Output& output,
+        const std::optional<project::Place>& project) {
   Tail tail;
   const int status = report::timed(
       "run", [&] { return follow(*backend.start(plan), {tail.before(output.out), tail.before(output.err)}); });
   if (status == 0 || status == cluster::interrupted_status) return status;
   discard_damaged_layer(tail.text());
-  if (const auto finding = check::diagnose(tail.text())) report::error(finding->message, finding->fix);
+  if (const auto finding = check::diagnose(tail.text(), project)) report::error(finding->message, finding->fix);
   return status;
 }
 

@@ -1,45 +1,39 @@
 #pragma once
 
-#include "environment/environment.hpp"
+#include "bundle/project_layout.hpp"
+#include "project/entry_point.hpp"
+#include "project/scan.hpp"
 
 namespace envship::project {
 
-struct Import {
-  std::string module;
-  std::string file;
-  int line = 0;
-  bool optional = false;  ///< Guarded, conditional, or in a file that nothing imports.
-};
-ENVSHIP_JSON(Import, module, file, line, optional)
-
-struct SyntaxError {
-  std::string file;
-  int line = 0;
-  std::string message;
-  bool optional = false;
-};
-ENVSHIP_JSON(SyntaxError, file, line, message, optional)
-
-/// What reading a job's code shows.
-struct Scan {
-  Strings local;                ///< The modules and packages of its folder that it imports.
-  Strings absent;               ///< The files that would change the result by appearing.
-  std::vector<Import> imports;  ///< Of everything else.
-  std::vector<SyntaxError> syntax_errors;
-  bool uses_arrow = false;
-  bool edits_path = false;  ///< It finds or installs modules at run time, so a missing one is no certain failure.
-};
-ENVSHIP_JSON(Scan, local, absent, imports, syntax_errors, uses_arrow, edits_path)
-
+/// The user's own files that travel with a job, and how they are run.
 struct Project {
-  fs::path script;
+  Place place;
+  EntryPoint entry;
+  Choice choice;
   Scan scan;
-  Package code;  ///< The script, the local code that it imports, and what `include` names.
+  bundle::ProjectLayout layout;
+
+  [[nodiscard]] bool has(const std::string& path) const;
+  [[nodiscard]] bool has_files_in(const std::string& folder) const;
+  /// A file that other users may not read, although they may read the project.
+  [[nodiscard]] std::optional<std::string> private_file() const;
+
+  /// What its layer holds: the files, and envship's own folder.
+  [[nodiscard]] std::vector<File> layer_files() const;
+  /// For a zip on sys.path: the script, what it imports and what is included, each by the path that imports it.
+  [[nodiscard]] std::vector<File> as_modules() const;
 };
 
-[[nodiscard]] Project read_project(const fs::path& script, const Strings& include, const Interpreter& python);
+/// `python` is the interpreter that will run it.
+[[nodiscard]] Project read_project(const config::Code& code, const config::Surroundings& here,
+                                   const Interpreter& python);
 
-/// Every file in a folder, hidden ones too.
-[[nodiscard]] Package whole_folder(const fs::path& folder);
+/// Every file in a folder, hidden ones too, as the server's mounts and an extracted layer travel.
+[[nodiscard]] Project whole_folder(const fs::path& folder, const std::optional<fs::path>& script = {});
+
+/// Has the packages of `installed`, which was built from the project, imported from the project itself. That is left
+/// to those whose every file travels: the others need what only their build makes.
+void prefer_checkout_to(Project& project, const Package& installed, const Interpreter& python);
 
 }  // namespace envship::project

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 import kit
+import projects
 from kit import envship, result_of, run, write
 from team import TOKEN, Server
 
@@ -56,6 +57,13 @@ def test_an_ad_hoc_job_with_a_sql_file_and_py_egg_and_zip_dependencies(server):
         ["arg"],
     ]
     assert server.call("GET", "resources?filter=name[like]cli-submit%25")["meta"]["count"] == 0
+
+
+def test_a_project_runs_through_the_server_as_it_does_here(server):
+    for shape in ("typed below the root", "a module"):
+        files, typed_in, words, expected = projects.SHAPES[shape]
+        result = result_of(server.cli("submit", *words, cwd=projects.repository(shape, files) / typed_in).stdout)
+        assert result["driver"] == result["task"] == expected
 
 
 def test_mounts_under_prefixes_and_a_python_env(server):

@@ -13,7 +13,7 @@ class Planning : public Sandbox {
     const auto launcher = [this](const std::string&) { return write("run"); };
     return backend->plan(
         {.manifest = {.layers = {{"1"}}, .job = {{"job"}}},
-         .job = write("job.py"),
+         .job = {.title = "job.py", .script = write("job.py"), .starter = [this] { return write("starter.py"); }},
          .store_uri = replace_all(store, "s3:", "s3a:"),
          .spark = {.submit = "/spark/bin/spark-submit"},
          .run_name = "name",
@@ -80,7 +80,7 @@ TEST_F(Planning, OnlyWhatTheClusterCannotFetchFromHereIsUploaded) {
   EXPECT_TRUE(for_yarn.manifest.job.empty() && for_yarn.files.empty());
   const auto files =
       plan("4.1", "--master livy+http://h --archives " + write("own.zip").native() + "#own").uploads.value().files;
-  EXPECT_EQ(files, (std::vector{root() / "run", root() / "job.py", root() / "own.zip"}));
+  EXPECT_EQ(files, (std::vector{root() / "run", root() / "starter.py", root() / "own.zip"}));
 }
 
 TEST_F(Planning, OnlySpark4WithAJvmHereNeedsTheDriversLink) {
