@@ -4,5 +4,5 @@ import services
 
 @pytest.fixture(scope="session")
 def hadoop(work):
-    with services.hadoop(work / "hadoop") as started:
+    with services.hadoop(work / "hadoop", hidden=[work / "checkouts", work / "cache"]) as started:
         yield started

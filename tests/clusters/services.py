@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import urllib.request
 from pathlib import Path
@@ -68,13 +69,24 @@ def site_file(path, settings):
     write(path, f"<configuration>\n{properties}</configuration>\n")
 
 
+def without(folders):
+    """The start of a command line whose program finds these folders empty."""
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    return (
+        ["bwrap", "--dev-bind", "/", "/", *(word for folder in folders for word in ("--tmpfs", folder))]
+        if folders
+        else []
+    )
+
+
 def address():
     return f"127.0.0.1:{free_port()}"
 
 
 @contextlib.contextmanager
-def hadoop(folder):
-    """HDFS, and YARN with two NodeManagers."""
+def hadoop(folder, hidden=()):
+    """HDFS, and YARN with two NodeManagers. Neither they nor their containers see the `hidden` folders."""
     parts = [
         "common",
         "hdfs",
@@ -133,8 +145,11 @@ def hadoop(folder):
 
         def start(name, main, **settings):
             flags = [f"-Dyarn.nodemanager.{key}={value}" for key, value in settings.items()]
+            inside = without(hidden) if main.endswith("NodeManager") else []
             stack.enter_context(
-                background(*java, main, *flags, log=folder / f"{name}.log", env={"JAVA_HOME": kit.java_home(17)})
+                background(
+                    *inside, *java, main, *flags, log=folder / f"{name}.log", env={"JAVA_HOME": kit.java_home(17)}
+                )
             )
 
         start("namenode", f"{hdfs}.namenode.NameNode")
@@ -168,6 +183,48 @@ def hadoop(folder):
             ),
             localised=lambda pattern: set(folder.glob(f"node-*/local/**/filecache/*/{pattern}")),
         )
+
+
+@contextlib.contextmanager
+def connect_server(folder, variables, hidden=()):
+    """A Spark Connect server that has no Python of its own. Yields its address."""
+    port = free_port()
+    settings = {
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": port,
+        "spark.ui.enabled": "false",
+    }
+    server = [
+        variables["SPARK_HOME"] / "bin/spark-submit",
+        "--class",
+        "org.apache.spark.sql.connect.service.SparkConnectServer",
+        *conf_flags(settings),
+        "spark-internal",
+    ]
+    env = {**variables, "PYSPARK_PYTHON": "/no/python"}
+    with background(
+        *without(hidden), *server, log=folder / "connect.log", port=port, env=env, cwd=write(folder / "server/x").parent
+    ):
+        yield f"sc://127.0.0.1:{port}"
+
+
+CONNECT = ("grpcio", "grpcio-status", "googleapis-common-protos", "zstandard")
+
+
+def in_notebook_environment(variables, *command, **options):
+    """Runs a program of a venv that has what a notebook has. pyspark comes from SPARK_HOME, and envship from the tree."""
+    folder = kit.venv("notebook", "pandas<3", "pyarrow<21", "numpy<2", "setuptools", "ipykernel", "nbclient", *CONNECT)
+    path = [kit.ROOT / "python", *sorted((variables["SPARK_HOME"] / "python/lib").glob("*.zip"))]
+    env = {
+        **variables,
+        "PYTHONPATH": ":".join(map(str, path)),
+        "PATH": f"{folder}/bin:{kit.ENVSHIP.parent}:{os.environ['PATH']}",
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    try:
+        return run(folder / "bin" / command[0], *command[1:], env=env, **options)
+    finally:
+        shutil.rmtree(variables["SPARK_HOME"] / "work", ignore_errors=True)
 
 
 def yarn_settings(variables):

@@ -12,6 +12,7 @@ import pytest
 import services
 
 import kit
+import projects
 from kit import envship, envship_json, forward, make_wheel, run, write
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="podman and Debian's registry are installed and run as root")
@@ -62,6 +63,25 @@ def test_an_image_keeps_its_base_runs_and_is_pushed_a_layer_at_a_time(registry, 
         ]
         == 1
     )
+
+
+def test_the_jobs_folder_is_the_mount_wherever_the_projects_root_is(registry, podman):
+    files = {
+        "requirements.txt": "",
+        "shop/__init__.py": "N = 7",
+        "jobs/q.sql": "query",
+        "jobs/etl.py": "import shop; print(shop.N, open('/app/mount/q.sql').read())",
+    }
+    image = envship_json(
+        "image",
+        "jobs/etl.py",
+        "--base",
+        registry.base,
+        "--tag",
+        f"{registry.host}/shop:1",
+        cwd=projects.repository("p", files),
+    )
+    assert podman(image["image"], "sh", "-c", "$PYSPARK_PYTHON /app/mount/etl.py") == "7 query"
 
 
 def test_scratch_layouts_and_docker_archives(podman, tmp_path):

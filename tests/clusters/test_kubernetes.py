@@ -10,6 +10,7 @@ import pytest
 from services import conf_flags
 
 import kit
+import projects
 from kit import ENVSHIP, PANDAS_JOB, check_pandas_job, make_wheel, result_of, run, write
 from team import TOKEN
 
@@ -65,6 +66,15 @@ def test_an_image_is_built_pushed_and_run_by_digest(cluster):
     assert f"{cluster.registry}/jobs@sha256:" in cluster.kubectl(
         "get", "pods", "-o", "jsonpath={.items[*].spec.containers[*].image}"
     )
+
+
+def test_a_project_in_an_image(cluster):
+    folder = projects.repository("shop", projects.ETL, projects.ETL_UNCOMMITTED)
+    flags = ["--with", make_wheel("wheels", "alpha"), *projects.ETL_FLAGS, "jobs/daily/etl.py"]
+    kit.envship("submit", "--dry-run", *flags, env=cluster.variables, cwd=folder)
+    image = ["--image-base", cluster.image, "--image-repository", f"{cluster.registry}/jobs"]
+    result = result_of(run(*submit_line(cluster, *image, *flags), env=cluster.variables, cwd=folder).stdout)
+    assert result["driver"] == result["task"] == projects.ETL_ON_A_NODE | {"launched": ""}
 
 
 def test_client_mode(cluster):

@@ -1,32 +1,13 @@
 """The Python module, in live sessions."""
 
 import json
-import os
 import shutil
 
 import services
+from services import in_notebook_environment
 
 import kit
-from kit import ROOT, envship, make_wheel, result_of, run, write
-
-CONNECT = ("grpcio", "grpcio-status", "googleapis-common-protos", "zstandard")
-
-
-def in_notebook_environment(variables, *command, **options):
-    """Runs a program of a venv that has what a notebook has. pyspark comes from SPARK_HOME, and envship from the tree."""
-    folder = kit.venv("notebook", "pandas<3", "pyarrow<21", "numpy<2", "setuptools", "ipykernel", "nbclient", *CONNECT)
-    path = [ROOT / "python", *sorted((variables["SPARK_HOME"] / "python/lib").glob("*.zip"))]
-    env = {
-        **variables,
-        "PYTHONPATH": ":".join(map(str, path)),
-        "PATH": f"{folder}/bin:{kit.ENVSHIP.parent}:{os.environ['PATH']}",
-        "PYTHONDONTWRITEBYTECODE": "1",
-    }
-    try:
-        return run(folder / "bin" / command[0], *command[1:], env=env, **options)
-    finally:
-        shutil.rmtree(variables["SPARK_HOME"] / "work", ignore_errors=True)
-
+from kit import ROOT, envship, make_wheel, result_of, write
 
 LIVE = """
 import json, os, signal, sys, time, warnings
@@ -131,33 +112,15 @@ def test_install_on_yarn(hadoop):
 
 
 def test_install_and_submit_over_spark_connect(tmp_path):
-    variables, port = services.spark("4"), kit.free_port()
-    settings = {
-        "spark.connect.grpc.binding.address": "127.0.0.1",
-        "spark.connect.grpc.binding.port": port,
-        "spark.ui.enabled": "false",
-    }
-    server = [
-        variables["SPARK_HOME"] / "bin/spark-submit",
-        "--class",
-        "org.apache.spark.sql.connect.service.SparkConnectServer",
-        *services.conf_flags(settings),
-        "spark-internal",
-    ]
-    with kit.background(
-        *server,
-        log=tmp_path / "connect.log",
-        port=port,
-        env={**variables, "PYSPARK_PYTHON": "/no/python"},
-        cwd=write("server/x").parent,
-    ):
-        check_live_install(variables, {"spark.remote": f"sc://127.0.0.1:{port}"})
+    variables = services.spark("4")
+    with services.connect_server(tmp_path, variables) as remote:
+        check_live_install(variables, {"spark.remote": remote})
         write("helper.py", "def triple(n):\n    return 3 * n\n")
         write(
             "job.py",
             "import helper\nfrom pyspark.sql import SparkSession\nfrom pyspark.sql.functions import udf\nprint('RESULT', SparkSession.builder.getOrCreate().range(2, 3).select(udf(helper.triple)('id')).first()[0])\n",
         )
-        assert result_of(envship("submit", "--remote", f"sc://127.0.0.1:{port}", "job.py", env=variables).stdout) == 6
+        assert result_of(envship("submit", "--remote", remote, "job.py", env=variables).stdout) == 6
 
 
 def test_spark_4s_data_sources_and_workers_without_the_daemon(tmp_path):
