@@ -125,17 +125,20 @@ def packing():
     )
 
 
-def until_spark(source):
+def milliseconds_until_spark(*arguments, **options):
     """With a SPARK_HOME whose spark-submit only reads the clock."""
-    write("clock/jars/spark-core_2.13-4.1.2.jar")
-    write("clock/bin/spark-submit", "#!/bin/bash\necho $EPOCHREALTIME\n").chmod(0o755)
+    if not Path("clock").exists():
+        write("clock/jars/spark-core_2.13-4.1.2.jar")
+        write("clock/bin/spark-submit", "#!/bin/bash\necho $EPOCHREALTIME\n").chmod(0o755)
+    start = time.time()
+    return 1000 * (
+        float(envship("submit", *arguments, env={"SPARK_HOME": Path("clock").absolute()}, **options).stdout) - start
+    )
 
+
+def until_spark(source):
     def once():
-        start = time.time()
-        return 1000 * (
-            float(envship("submit", "--env", source, "job.py", env={"SPARK_HOME": Path("clock").absolute()}).stdout)
-            - start
-        )
+        return milliseconds_until_spark("--env", source, "job.py")
 
     once()
     os.sync()  # That one packed and extracted the environment.

@@ -11,6 +11,7 @@ import harness
 import jobs
 import kit
 import packing
+import repositories
 import serving
 import sweep
 
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "pack": packing.packing,
     "requirements": packing.from_requirements,
     "shapes": packing.other_shapes,
+    "repository": repositories.large_repositories,
     "image": serving.image_builds,
     "server": serving.server,
 }
