@@ -17,6 +17,7 @@ class Environ {
 
   /// An empty variable counts as unset, as it does to Spark's scripts.
   [[nodiscard]] std::optional<std::string> get(const std::string& name) const;
+  [[nodiscard]] const Map& all() const { return *variables_; }
 
  private:
   std::shared_ptr<const Map> variables_;

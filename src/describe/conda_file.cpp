@@ -3,6 +3,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include "describe/formats.hpp"
+#include "describe/other_systems.hpp"
 #include "document/documents.hpp"
 
 namespace envship::describe {
@@ -11,12 +12,6 @@ namespace {
 // Comments, which conda itself passes over.
 constexpr std::string_view variable_mark = "# variable: ";
 constexpr std::string_view wheels_mark = "# wheels: ";
-
-bool is_for_another_system(const std::string& name) {
-  return name.contains("_osx-") || starts_with_any(name, {"pyobjc", "vs201", "vs202", "m2w64-", "msys2-"}) ||
-         one_of(name, {"appnope", "appscript", "pywin32", "pywinpty", "winpty", "win_inet_pton", "wincertstore", "vc",
-                       "vc14_runtime", "ucrt"});
-}
 
 YAML::Node section(const YAML::Node& document, std::string_view name) {
   for (const auto& entry : document) {
@@ -52,14 +47,14 @@ void read_dependency(const YAML::Node& entry, const fs::path& path, CondaPackage
   }
   const auto spec = (entry.IsMap() ? entry.begin()->second : entry).as<std::string>();
   if (is_for_another_system(conda_name_in(spec))) {
-    requirements.problems.push_back(std::format("{}: {} does not exist for Linux", place_of(entry, path), spec));
+    requirements.foreign.push_back(conda_name_in(spec));
+    file.is_from_another_system = true;
   } else {
     file.specs.push_back(spec);
-    file.places.push_back(place_of(entry, path));
   }
 }
 
-/// The pip section goes to the requirements, as do the lines that only work on a Mac or on Windows.
+/// The pip section goes to the requirements.
 void read_environment_yml(const fs::path& path, const Choices&, Description& into) {
   try {
     const YAML::Node document = YAML::Load(read_text(path));
@@ -71,6 +66,8 @@ void read_environment_yml(const fs::path& path, const Choices&, Description& int
       throw Error("{}: `pip` is outside `dependencies`", place_of(pip, path))
           .hint("make it an entry `- pip:` of that list");
     CondaPackages file{.name = section(document, "name").as<std::string>("environment")};
+    const auto prefix = section(document, "prefix").as<std::string>("");
+    file.is_from_another_system = starts_with_any(prefix, {"/Users/", "/opt/homebrew/"}) || prefix.contains(":\\");
     Strings channels;
     for (const YAML::Node& channel : section_of_kind(document, "channels", YAML::NodeType::Sequence, path))
       channels.push_back(channel.as<std::string>());

@@ -1,6 +1,7 @@
 #include "describe/dependency_table.hpp"
 
 #include "environment/environment.hpp"
+#include "net/url.hpp"
 
 namespace envship::describe {
 namespace {
@@ -77,22 +78,32 @@ std::string requirement_from(const std::string& name, const Json& value) {
   return line;
 }
 
+void note_homes(Requirements& requirements, const Json& table) {
+  for (const auto& [name, value] : table.items()) {
+    for (const Json& choice : value.is_array() ? value : Json::array({value})) {
+      const std::string home = choice.is_object() ? choice.value("source", choice.value("index", "")) : "";
+      if (!home.empty()) requirements.indexes.homes[normal_name(name)] = home;
+    }
+  }
+}
+
+Index index_from(const Json& source, Requirements& requirements) {
+  const Index index{.name = source.value("name", ""),
+                    .url = expand_variables(source.value("url", ""), requirements.variables)};
+  if (!source.value("verify_ssl", true) && !index.url.empty())
+    requirements.index_options.emplace_back("trusted-host", net::Url(index.url).authority);
+  return index;
+}
+
 void add_table(Requirements& requirements, const Json& table, const fs::path& file,
                const std::set<std::string>& optional) {
+  note_homes(requirements, table);
   for (const auto& [name, value] : table.items()) {
     if (name == "python") continue;
     for (const Json& choice : value.is_array() ? value : Json::array({value})) {
       if (choice.is_object() && choice.value("optional", false) && !optional.contains(normal_name(name))) continue;
       requirements.add(requirement_from(name, choice), std::format("{}: {}", file, name), file.parent_path());
     }
-  }
-}
-
-void add_sources(Requirements& requirements, const Json& sources) {
-  for (const Json& source : sources) {
-    // The default index is left to the user's own mirror settings.
-    if (!source.contains("url") || lower(source.value("name", "")) == "pypi") continue;
-    requirements.add("--extra-index-url " + source.value("url", ""), "", {});
   }
 }
 

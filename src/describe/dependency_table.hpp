@@ -13,7 +13,10 @@ namespace envship::describe {
 /// Of the optional dependencies, only those named in `optional` are added.
 void add_table(Requirements& requirements, const Json& table, const fs::path& file,
                const std::set<std::string>& optional = {});
-void add_sources(Requirements& requirements, const Json& sources);
+/// Notes the index that each dependency of the table names, and adds none of them.
+void note_homes(Requirements& requirements, const Json& table);
+/// A source of Pipenv's or PDM's, which write theirs alike.
+[[nodiscard]] Index index_from(const Json& source, Requirements& requirements);
 /// An extra or a group by its name. `what` says which, for the error.
 const Json& named_part(const Json& parts, const std::string& name, std::string_view what, const fs::path& file);
 

@@ -11,10 +11,10 @@ namespace envship::describe {
 /// What an environment.yml or an explicit list asks of conda.
 struct CondaPackages {
   std::string name = "environment";
-  Strings specs;   ///< Or, in an explicit list, the packages' addresses.
-  Strings places;  ///< Where each spec stands in the file.
+  Strings specs;  ///< Or, in an explicit list, the packages' addresses.
   Strings channels{"conda-forge"};
   bool is_explicit = false;
+  bool is_from_another_system = false;  ///< The file shows that a Mac or Windows wrote it.
   std::map<std::string, std::string> variables;
 };
 

@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "describe/dependency_table.hpp"
 #include "describe/formats.hpp"
 #include "document/documents.hpp"
@@ -14,10 +15,32 @@ struct PipenvNames {
   const char* development;
 };
 
+/// Pipenv takes $NAME as well as ${NAME}.
+std::string with_braces(const std::string& url) {
+  std::string result = cut(url, "$").first;
+  for (const auto part : url | std::views::split('$') | std::views::drop(1)) {
+    const std::string_view text(part);
+    const auto in_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+    const auto size = static_cast<std::size_t>(std::ranges::find_if_not(text, in_name) - text.begin());
+    result += size == 0 ? std::format("${}", text) : std::format("${{{}}}{}", text.substr(0, size), text.substr(size));
+  }
+  return result;
+}
+
+/// Pipenv searches only its first source. Any other serves the packages that name it.
+void add_pipenv_sources(Requirements& requirements, const Json& sources) {
+  for (Json source : sources) {
+    source["url"] = with_braces(source.value("url", ""));
+    Index index = index_from(source, requirements);
+    index.is_explicit = !requirements.indexes.list.empty();
+    requirements.indexes.list.push_back(std::move(index));
+  }
+}
+
 void add_pipenv(Requirements& requirements, const Json& document, const PipenvNames& names, const fs::path& file,
                 const Choices& choices) {
   const Json& settings = at_path(document, names.settings);
-  add_sources(requirements, at_path(settings, names.sources));
+  add_pipenv_sources(requirements, at_path(settings, names.sources));
   add_table(requirements, at_path(document, names.packages), file);
   for (const auto& group : choices.groups)
     add_table(requirements, named_part(document, group == "dev" ? names.development : group, "group", file), file);

@@ -2,6 +2,7 @@
 #include "base/file.hpp"
 #include "describe/dependency_table.hpp"
 #include "describe/formats.hpp"
+#include "describe/poetry.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
 #include "net/url.hpp"
@@ -18,19 +19,8 @@ bool is_package(const Json& document, const fs::path& folder) {
     return document.contains("build-system") || fs::exists(folder / "setup.py");
   const std::string name = poetry.value("name", document.value(Json::json_pointer("/project/name"), ""));
   const std::string module = replace_all(normal_name(name), "-", "_");
+  if (module.empty()) return false;
   return fs::exists(folder / module) || fs::exists(folder / "src" / module) || fs::exists(folder / (module + ".py"));
-}
-
-void add_poetry_dependencies(Requirements& requirements, const Json& poetry, const fs::path& file,
-                             const Choices& choices) {
-  std::set<std::string> optional;
-  for (const auto& extra : choices.extras) {
-    for (const Json& name : named_part(at_path(poetry, "/extras"), extra, "extra", file))
-      optional.insert(name_in(name.get<std::string>()));
-  }
-  add_table(requirements, at_path(poetry, "/dependencies"), file, optional);
-  const std::string python = poetry.value(Json::json_pointer("/dependencies/python"), "*");
-  requirements.requires_python = from_poetry_version(python);
 }
 
 /// Not the lines that name the project itself, or that uv's own settings replace.
@@ -68,7 +58,7 @@ void read_pyproject(const fs::path& pyproject, const Choices& choices, Descripti
   const Json& poetry = at_path(document, "/tool/poetry");
   const fs::path folder = pyproject.parent_path();
   requirements.local_paths.push_back(pyproject);
-  add_sources(requirements, at_path(poetry, "/source"));
+  if (poetry.is_object()) add_poetry_sources(requirements, poetry);
   if (poetry.contains("dependencies") && at_path(document, "/project/dependencies").is_null()) {
     add_poetry_dependencies(requirements, poetry, pyproject, choices);
   } else if (document.contains("project")) {

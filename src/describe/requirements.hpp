@@ -6,6 +6,7 @@
 #include "base/environ.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "describe/project_indexes.hpp"
 
 namespace envship::describe {
 
@@ -27,27 +28,39 @@ struct Requirements {
   std::map<std::string, std::set<std::string>> hashes;  ///< By name, each "algorithm:hex".
   bool require_hashes = false;
   std::vector<std::pair<std::string, std::string>> index_options;  ///< pip's, without their dashes, in order.
+  ProjectIndexes indexes;
   Strings resolver_arguments;
   Strings left_to_uv;       ///< The dependencies of a project file that uv is given whole.
   Strings build_arguments;  ///< For the resolver and the installer.
   std::vector<fs::path> local_paths;
   std::string requires_python;
   Strings problems;  ///< Lines that cannot work on this machine. They are reported together.
+  Strings foreign;   ///< What was left out because only another system has it.
+  Strings warnings;
+
+  /// The files that have been read, each with whether that is still going on.
+  std::map<std::pair<fs::path, Role>, bool> files;
 
   /// Adds one line in the syntax of a requirements file.
-  void add(std::string_view line, const std::string& place, const fs::path& base, Role role = Role::requirement,
-           int depth = 0);
-  void add_file(const fs::path& path, Role role = Role::requirement, int depth = 0);
+  void add(std::string_view line, const std::string& place, const fs::path& base, Role role = Role::requirement);
+  void add_file(const fs::path& path, Role role = Role::requirement);
 
   [[nodiscard]] bool empty() const { return wanted.empty() && resolver_arguments.empty(); }
+  /// Every line that asks for a package, whether envship or uv reads it.
+  [[nodiscard]] Strings asked() const;
   /// Whether the user has said which versions of a package they want.
   [[nodiscard]] bool pins(const std::string& name) const;
 
  private:
+  void include(const std::string& option, const std::string& value, const std::string& place, const fs::path& base,
+               Role role);
   void add_option(const std::string& option, const std::string& value, const std::string& place, const fs::path& base,
-                  Role role, int depth);
+                  Role role);
   void add_requirement(std::string text, const std::string& place, const fs::path& base, Role role);
   void add_requirement_options(const std::string& name, const std::string& options, const std::string& place);
 };
+
+/// Replaces ${NAME}, and leaves it where the variable is unset, as pip does.
+[[nodiscard]] std::string expand_variables(std::string_view line, const Environ& variables);
 
 }  // namespace envship::describe

@@ -24,11 +24,10 @@ void add_uv_settings(Requirements& requirements, const Json& settings, const fs:
   }
   if (at_path(settings, "/no-index") == true) add("--no-index");
   for (const Json& index : at_path(settings, "/index")) {
-    if (index.value("explicit", false)) {
-      throw Error("{}: envship cannot keep an index to some packages of a script", script)
-          .hint("move the dependencies to a pyproject.toml, or remove `explicit`");
-    }
-    add(std::format("--{} {}", option_for(index), index.value("url", "")));
+    const std::string url = index.value("url", "");
+    if (index.contains("name"))
+      requirements.indexes.list.push_back({.name = index["name"], .url = url, .is_explicit = true});
+    if (!index.value("explicit", false)) add(std::format("--{} {}", option_for(index), url));
   }
   for (const Json& line : at_path(settings, "/constraint-dependencies")) add(line, Role::constraint);
   for (const Json& line : at_path(settings, "/override-dependencies")) requirements.overrides.push_back(line);

@@ -97,8 +97,10 @@ resolve::Order order_for(const config::Config& config, const Source& source, con
                             .working_folder = config.here.working_folder,
                             .variables = config.here.variables};
   if (goal.for_cluster) choices.with.append_range(cluster::kind_of(config.cluster.master).driver_packages);
+  describe::Description description = read(source, choices);
+  std::ranges::for_each(description.requirements.warnings, report::warn);
   return {.source = source,
-          .description = read(source, choices),
+          .description = std::move(description),
           .request = {.choices = choices,
                       .python = packages.python,
                       .with_conda = packages.conda,

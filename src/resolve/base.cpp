@@ -1,10 +1,13 @@
+#include "base/hash.hpp"
 #include "base/report.hpp"
+#include "cache/cache.hpp"
 #include "describe/conda_file.hpp"
 #include "environment/from_cluster.hpp"
 #include "installed/activation.hpp"
 #include "installed/packed.hpp"
 #include "installed/prefix.hpp"
 #include "installed/records.hpp"
+#include "resolve/conda_export.hpp"
 #include "resolve/micromamba.hpp"
 #include "resolve/python_choice.hpp"
 #include "resolve/resolve.hpp"
@@ -117,37 +120,34 @@ Strings completed_specs(const Order& order) {
   return specs;
 }
 
-/// An export from another system pins builds that Linux does not have. `said` is micromamba's explanation.
-Strings builds_for_other_systems(const describe::CondaPackages& conda, std::string_view said) {
-  Strings problems;
-  for (const auto& [spec, place] : std::views::zip(conda.specs, conda.places)) {
-    const Strings parts = split(spec, "=");
-    const auto names_it = [&](const std::string& line) {
-      return line.contains("does not exist") && line.contains(" " + conda_name_in(spec) + " ");
-    };
-    if (parts.size() == 3 && std::ranges::any_of(lines(said), names_it))
-      problems.push_back(std::format("{}: the build {} of {} does not exist for Linux", place, parts[2], parts[0]));
-  }
-  return problems;
+void say_left_out(const Strings& foreign) {
+  if (!foreign.empty()) report::warn("leaving out what exists only on another system: " + join(foreign, ", "));
 }
 
 fs::path create_described_prefix(const Order& order) {
   const describe::CondaPackages& conda = *order.description.conda;
-  Strings problems = order.description.requirements.problems;
-  try {
-    const fs::path prefix = create_conda_prefix({.specs = conda.is_explicit ? conda.specs : completed_specs(order),
-                                                 .channels = conda.channels,
-                                                 .is_explicit = conda.is_explicit,
-                                                 .platform = order.request.target.platform,
-                                                 .upgrade = order.request.upgrade});
-    if (problems.empty()) return prefix;
-  } catch (const Error& error) {
-    // The user should learn of every line that cannot work at once, and not of one for each attempt.
-    problems.append_range(builds_for_other_systems(conda, error.what()));
-    if (problems.empty()) throw;
+  refuse_problems(order.description.requirements.problems);
+  const CondaRequest request{.specs = conda.is_explicit ? conda.specs : completed_specs(order),
+                             .channels = conda.channels,
+                             .is_explicit = conda.is_explicit,
+                             .platform = order.request.target.platform,
+                             .upgrade = order.request.upgrade};
+  Strings foreign = order.description.requirements.foreign;
+  // A solve that fails takes seconds, so it is not repeated.
+  const std::string lacks_builds = key_of("lacks builds", key_for(request));
+  if (!conda.is_from_another_system && (request.upgrade || !cache::recall(lacks_builds))) {
+    try {
+      const fs::path prefix = create_conda_prefix(request);
+      say_left_out(foreign);
+      return prefix;
+    } catch (const Unsolvable& failure) {
+      if (!lacks_pinned_build(request, failure)) throw;
+      cache::remember(lacks_builds, true);
+    }
   }
-  refuse_problems(problems);
-  std::unreachable();
+  const CondaRequest portable = with_versions_only(request, foreign);
+  say_left_out(foreign);
+  return create_conda_prefix(portable);
 }
 
 Resolved create_from_conda_file(const Order& order) {
@@ -187,6 +187,7 @@ Resolved adopt(Environment existing, const Order& order) {
 }
 
 Resolved obtain_base(const Order& order) {
+  if (!order.description.conda) say_left_out(order.description.requirements.foreign);
   using enum describe::Source::Kind;
   const fs::path& path = order.source.path;
   switch (order.source.kind) {

@@ -1,5 +1,6 @@
 #include "resolve/micromamba.hpp"
 
+#include "base/environ.hpp"
 #include "base/hash.hpp"
 #include "base/helpers.hpp"
 #include "base/machine.hpp"
@@ -13,12 +14,15 @@
 namespace envship::resolve {
 namespace {
 
-bool has_own_tls_setting() {
+Strings conda_settings_files() {
   const std::string home = variable("HOME").value_or("");
-  const Strings files{variable("CONDARC").value_or(""), variable("MAMBARC").value_or(""), home + "/.condarc",
-                      home + "/.mambarc", "/etc/conda/.condarc"};
+  return {variable("CONDARC").value_or(""), variable("MAMBARC").value_or(""), home + "/.condarc",   home + "/.mambarc",
+          home + "/.conda/.condarc",        home + "/.config/conda/.condarc", "/etc/conda/.condarc"};
+}
+
+bool has_own_tls_setting() {
   return variable("CONDA_SSL_VERIFY") || variable("MAMBA_SSL_VERIFY") ||
-         std::ranges::any_of(files,
+         std::ranges::any_of(conda_settings_files(),
                              [](const auto& file) { return try_read_file(file).value_or("").contains("ssl_verify"); });
 }
 
@@ -87,9 +91,23 @@ bool is_up_to_date(const fs::path& prefix, const CondaRequest& request) {
 
 }  // namespace
 
+std::string key_for(const CondaRequest& request) {
+  Key key;
+  key.add("conda prefix").add(request.specs).add(without_credentials(join(request.channels, " ")));
+  key.add(request.platform.str());
+  for (const auto* name : {"CONDA_OVERRIDE_CUDA", "CONDA_OVERRIDE_LINUX"}) key.add(variable(name).value_or(""));
+  // Those of conda's settings that choose channels or packages. They may be variables, or stand in any of its files.
+  Strings settings;
+  for (const auto& [name, value] : Environ::of_process().all()) {
+    if (starts_with_any(name, {"CONDA_", "MAMBA_"}) && contains_any(name, {"CHANNEL", "PINNED"}))
+      settings.push_back(name + "=" + value);
+  }
+  for (const std::string& file : conda_settings_files()) settings.push_back(try_read_file(file).value_or(""));
+  return key.add(without_credentials(join(settings, " "))).hex();
+}
+
 fs::path create_conda_prefix(const CondaRequest& request) {
-  const std::string key =
-      key_of("conda prefix", request.specs, without_credentials(join(request.channels, " ")), request.platform.str());
+  const std::string key = key_for(request);
   if (const auto known = request.upgrade ? cache::known_folder(key) : std::nullopt) {
     if (!is_up_to_date(*known, request)) cache::forget(key);
   }

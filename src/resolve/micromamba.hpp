@@ -20,6 +20,8 @@ struct Unsolvable : Error {
   explicit Unsolvable(Error error) : Error(std::move(error)) {}
 };
 
+/// Changes with anything that decides the packages, but for what the channels have gained since.
+[[nodiscard]] std::string key_for(const CondaRequest& request);
 /// A prefix in the cache that holds the packages. It is made once, and never changes.
 [[nodiscard]] fs::path create_conda_prefix(const CondaRequest& request);
 

@@ -2,8 +2,10 @@
 
 #include "base/file.hpp"
 #include "base/secrets.hpp"
+#include "cache/cache.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
+#include "net/url.hpp"
 
 namespace envship::resolve {
 namespace {
@@ -36,7 +38,15 @@ Json portable_packages(const Json& lock, const fs::path& folder) {
   }
   for_each_place(packages, [&](Json& place) {
     for (const auto* key : {"editable", "upload-time"}) place.erase(key);
-    if (place.contains("path")) place["path"] = full_path(folder / place.value("path", ""));
+    // A lock can then hold the path relative to itself. A repository has no other name than its address.
+    if (place.value("url", "").starts_with("file:") && !place.contains("commit-id")) {
+      place["path"] = net::path_in_url(place.value("url", ""));
+      place.erase("url");
+    }
+    if (place.contains("path")) {
+      const fs::path path = full_path(folder / place.value("path", ""));
+      place["path"] = is_inside(path, cache::scratch().path()) ? fs::weakly_canonical(path) : path;
+    }
     if (place.contains("url")) place["url"] = without_credentials(place.value("url", ""));
   });
   return packages;

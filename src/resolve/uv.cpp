@@ -10,6 +10,7 @@
 #include "cache/cached_folder.hpp"
 #include "document/documents.hpp"
 #include "environment/from_cluster.hpp"
+#include "net/url.hpp"
 #include "resolve/micromamba.hpp"
 #include "resolve/pylock.hpp"
 #include "resolve/uv_errors.hpp"
@@ -59,6 +60,19 @@ Strings uv_settings(const fs::path& start, std::string_view name) {
   return texts;
 }
 
+/// uv ends a path at a "#", however it is escaped. So a folder with one in its name is reached through a link.
+std::string with_plain_paths(std::string text, const std::vector<fs::path>& paths) {
+  for (const fs::path& path : paths) {
+    const std::size_t mark = path.native().rfind('#');
+    if (mark == std::string::npos) continue;
+    const fs::path folder = path.native().substr(0, path.native().find('/', mark));
+    const fs::path link = cache::scratch().fresh();
+    fs::create_symlink(folder, link);
+    text = replace_all(text, net::file_url(path), net::file_url(full_path(link / path.lexically_relative(folder))));
+  }
+  return text;
+}
+
 std::string pin_of(const Json& package) { return package.value("name", "") + "==" + package.value("version", ""); }
 
 Command uv_command(const Strings& arguments, const Indexes& indexes = Indexes::from_pip_settings()) {
@@ -81,11 +95,9 @@ Command uv_command(const Strings& arguments, const Indexes& indexes = Indexes::f
 
 Uv::Uv(Requirements requirements, Interpreter python, Request request)
     : requirements_(std::move(requirements)),
-      indexes_(Indexes::from_pip_settings()),
+      indexes_(Indexes::of(requirements_, python.host)),
       python_(std::move(python)),
-      request_(std::move(request)) {
-  for (const auto& [option, value] : requirements_.index_options) indexes_.set(option, value);
-}
+      request_(std::move(request)) {}
 
 Command Uv::command(const Strings& arguments) const {
   Command call = uv_command(arguments, indexes_);
@@ -101,7 +113,7 @@ Strings Uv::platform_arguments() const {
   Strings arguments{"--python=" + python_.host,
                     std::format("--python-platform={}-manylinux_2_{}", request_.target.platform.arch, tag)};
   arguments.append_range(requirements_.build_arguments);
-  if (indexes_.no_index) arguments.emplace_back("--no-index");
+  arguments.append_range(indexes_.arguments());
   return arguments;
 }
 
@@ -117,7 +129,9 @@ Strings Uv::left_out() const {
 
 std::string Uv::places_key() const {
   Key key;
-  key.add(platform_key()).add(indexes_.no_index);
+  key.add(platform_key()).add(indexes_.arguments()).add(to_text(indexes_.project.homes));
+  for (const describe::Index& index : indexes_.project.list)
+    key.add(index.name).add(index.is_explicit).add(index.only_source_of).add(index.never_source_of);
   for (const auto& address : indexes_.addresses()) {
     key.add(without_credentials(address));  // A token that has been renewed is no reason for new versions.
     if (address.starts_with('/')) key.add(local_state(address, false));
@@ -143,20 +157,23 @@ std::string Uv::inputs_key() const {
 }
 
 Error Uv::explain(std::string_view action, const std::string& said) const {
-  return explain_uv(action, said, requirements_, request_.target.platform);
+  return explain_uv(action, said, requirements_, indexes_, request_.target.platform);
 }
 
 Command Uv::compile_command(const fs::path& output, const Strings& more_constraints,
                             const Strings& more_arguments) const {
   Strings constraints = texts(requirements_.constraints);
   constraints.append_range(more_constraints);
+  const std::string wanted = with_plain_paths(join(texts(requirements_.wanted), "\n"), requirements_.local_paths);
   Command compile = command({"pip", "compile", "--no-header", "--no-annotate", "--output-file", output,
-                             scratch_file("wanted.in", join(texts(requirements_.wanted), "\n")), "--constraints",
+                             scratch_file("wanted.in", wanted), "--constraints",
                              scratch_file("constraints.in", join(constraints, "\n")), "--overrides",
                              scratch_file("overrides.in", join(requirements_.overrides, "\n")), "--excludes",
                              scratch_file("excludes.in", join(left_out(), "\n"))});
   for (const Strings& more : {requirements_.resolver_arguments, platform_arguments(), more_arguments})
     compile.arguments.append_range(more);
+  if (const auto homes = indexes_.as_project(requirements_.asked()))
+    compile.arguments.push_back(scratch_file("pyproject.toml", *homes));
   if (request_.upgrade) compile.arguments.emplace_back("--refresh");
   return compile;
 }
@@ -220,15 +237,7 @@ Json Uv::compile(const Json& preferred) const {
   for (const auto& [more_constraints, more_arguments] : attempts) {
     if (auto known = compile_from_known_files(preferred, more_constraints, more_arguments)) return *std::move(known);
     const fs::path lock = scratch_file("pylock.toml", to_toml(new_pylock(preferred)));
-    Command compile = compile_command(lock, more_constraints, more_arguments);
-    outcome = run(compile);
-    // uv takes a package from the first index that has it at all. pip's users expect the others to be tried too,
-    // but never because the first refused the login.
-    if (outcome.err.contains("No solution") && !refused_login(outcome.err) && !indexes_.extra.empty() &&
-        !variable("UV_INDEX_STRATEGY")) {
-      compile.arguments.emplace_back("--index-strategy=unsafe-first-match");
-      outcome = run(compile);
-    }
+    outcome = run(compile_command(lock, more_constraints, more_arguments));
     if (outcome.status == 0) {
       Json packages = portable_packages(read_toml(lock), lock.parent_path());
       remember_files(packages, more_arguments);

@@ -1,4 +1,5 @@
 #include "resolve/uv_errors.hpp"
+#include "environment/environment.hpp"
 
 namespace envship::resolve {
 namespace {
@@ -18,22 +19,39 @@ std::string with_places(std::string said, const std::string& name, const std::ve
   return std::format("{}the requirements{}\n{}", before, rest_of_line, after);
 }
 
+/// The index of each package that uv's text is about, or else the places of the search.
+std::string where_it_looked(const std::string& said, const Requirements& requirements, const Indexes& indexes) {
+  for (const std::string& line : requirements.asked()) {
+    const std::string name = name_in(line);
+    const bool is_missing = contains_any(said, {name + " was not found", "no version of " + name, "only " + name});
+    if (const describe::Index* home = is_missing ? indexes.project.home_of(name) : nullptr)
+      return std::format("{} may come only from {} ({})", name, home->name, home->url);
+  }
+  return "searched: " + join(indexes.searched(), ", ");
+}
+
 }  // namespace
 
-bool refused_login(std::string_view said) { return contains_any(said, {"401 Unauthorized", "403 Forbidden"}); }
-
 Error explain_uv(std::string_view action, const std::string& said, const describe::Requirements& requirements,
-                 const Platform& target) {
+                 const Indexes& indexes, const Platform& target) {
   Strings telling = lines(said);
   std::erase_if(telling, [](const std::string& line) { return starts_with_any(line, {"warning: ", "Using CPython"}); });
   std::string cause = with_places(join(telling, "\n"), "wanted.in", requirements.wanted);
   cause = with_places(cause, "constraints.in", requirements.constraints);
   cause = trim(replace_all(cause, "error: ", ""));
   const std::string flat = join(split(cause), " ");
-  if (refused_login(flat)) {
+  if (contains_any(flat, {"401 Unauthorized", "403 Forbidden"})) {
     return Error("cannot {}: authentication with the package index failed\n{}", action, cause)
         .hint("give the credentials in the index's address, in pip.conf or in ~/.netrc");
   }
+  // Another index may have a stranger's package of the same name, so only the user can decide to look there.
+  if (flat.contains("on a subsequent index")) {
+    return Error("cannot {}\n{}", action, trim(replace_all(cut(cause, " By default, uv").first, "\nhint: ", "")))
+        .hint(
+            "publish that version there; or, if you trust every index alike, set UV_INDEX_STRATEGY=unsafe-best-match");
+  }
+  if (contains_any(flat, {"not found in the", "there is no version of", "is available and"}))
+    cause += "\n" + where_it_looked(flat, requirements, indexes);
   Error error("cannot {}\n{}", action, cause);
   if (flat.contains("valid UTF-8")) return std::move(error).hint("save that file as UTF-8");
   if (flat.contains("No space left"))
@@ -48,7 +66,8 @@ Error explain_uv(std::string_view action, const std::string& said, const describ
         target.str());
   }
   if (contains_any(flat, {"not found in the package registry", "not found in the provided"}))
-    return std::move(error).hint("check the package's name, and the index");
+    return std::move(error).hint(
+        "check the package's name; if another index has it, name that in the requirements or the project's sources");
   if (flat.contains("No solution"))
     return std::move(error).hint("loosen one of the versions above, or choose another Python with --python");
   if (contains_any(flat, {"Failed to fetch", "Failed to download"}))

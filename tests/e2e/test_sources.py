@@ -164,19 +164,57 @@ def test_k23_environment_yml_its_variables_and_its_lock():
     assert run("tree/bin/python", "-c", "import sys, job; print('/opt/shared' in sys.path)").stdout == "True\n"
 
 
-def test_k02_an_export_from_another_machine_is_refused_line_by_line():
-    lines = [
-        "dependencies:",
-        "  - python=3.12",
-        "  - appnope=0.1.3=py311hca03da5_1001",
-        "  - bzip2=1.0.8=h620ffc9_4",
-        "  - xz=5.4.6=h80987f9_1",
-        "  - pip:",
-        "      - gone @ file:///Users/someone/gone",
-    ]
-    said = envship("inspect", write("environment.yml", "\n".join(lines)), status=1).stderr
-    assert [number for number in range(1, 8) if f"environment.yml:{number}: " in said] == [3, 4, 5, 7]
-    assert "--from-history" in said
+@pytest.mark.parametrize("telling", ["  - appnope=0.1.3=py311hca03da5_1001\n", ""])
+def test_k02_a_conda_export_from_a_mac_keeps_its_versions(telling):
+    write(
+        "environment.yml",
+        f"dependencies:\n{telling}  - python=3.12\n  - libcxx=14.0.6=h848a8c0_0\n  - bzip2=1.0.8=h620ffc9_4\n"
+        "  - six=1.16.0=pyhd3eb1b0_1\n  - pip:\n      - beta==1.0\n      - pyobjc-core==10.1\n",
+    )
+    for _ in range(2):
+        result = envship("inspect", "--json")
+        versions = {package["name"]: package["version"] for package in json.loads(result.stdout)["packages"]}
+        assert [versions.get(name) for name in ("six", "beta", "libcxx", "appnope")] == ["1.16.0", "1.0", None, None]
+        [notice] = [line for line in result.stderr.splitlines() if "another system" in line]
+        assert all(name in notice for name in ("pyobjc-core", "libcxx", "2 conda packages"))
+        assert ("appnope" in notice) == bool(telling)
+
+
+def test_k02_a_freeze_from_windows_keeps_its_versions_and_a_folder_of_ones_own_is_still_missed():
+    frozen = (
+        "alpha==1.5\r\npywin32==306\r\nbeta @ file:///C:/b/abs_1a2b/croot/beta_1700/work\r\nwindows-curses==2.3\r\n"
+    )
+    write("requirements.txt", frozen.encode("utf-16"))
+    assert installed() == {"alpha": "1.5", "beta": "1.0"}
+    [notice] = [line for line in envship("inspect").stderr.splitlines() if "another system" in line]
+    assert all(name in notice for name in ("pywin32", "beta", "windows-curses"))
+    write("requirements.txt", "gamma @ file:///Users/someone/conda-bld/gamma_1700/work\n")
+    assert "requirements.txt:1: " in envship("inspect", status=1).stderr
+
+
+@pytest.mark.parametrize("folder", ["a,b", "C#", "50% off"])
+def test_odd_letters_in_the_path_of_a_folder_of_wheels(folder, monkeypatch):
+    make_wheel(f"{folder}/found", "ours")
+    make_wheel(f"{folder}/named", "theirs")
+    write(f"{folder}/requirements.txt", "-f found\nours\n./named/theirs-1.0-py3-\\\nnone-any.whl\n")
+    monkeypatch.chdir(folder)
+    assert installed() == {"ours": "1.0", "theirs": "1.0"}
+    envship("lock")
+    assert installed("pylock.toml") == {"ours": "1.0", "theirs": "1.0"}
+
+
+def test_a_file_that_is_included_again_is_read_once():
+    for level in range(30):
+        write(f"{level}.txt", f"-r {level + 1}.txt\n-r ./{level + 1}.txt\n")
+    write("30.txt", "beta\n")
+    assert installed("0.txt", timeout=60) == {"beta": "1.0"}
+
+
+@pytest.mark.parametrize("line", ["-e ./lib --config-settings flavour=mint", "./lib -C flavour=mint"])
+def test_config_settings_reach_the_build_of_their_package(line):
+    kit.make_project("lib", "mine")
+    write("requirements.txt", line)
+    assert evaluate("import mine; print(mine.SETTINGS)") == "{'flavour': 'mint'}"
 
 
 def test_a_conda_environment_by_name_with_a_package_added(conda):
