@@ -193,7 +193,7 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
     project = tomllib.loads(pathlib.Path("pyproject.toml").read_text())["project"]
     name = project["name"]
     version = project.get("version") or subprocess.check_output(["git", "describe", "--tags"], text=True).split("-")[0].strip()
-    requires = project["dependencies"] if "dependencies" in project else pathlib.Path(".needs").read_text().split()
+    requires = project["dependencies"] if "dependencies" in project else pathlib.Path(".needs").read_text().splitlines()
     info, wheel = f"{name}-{version}.dist-info", f"{name}-{version}-py3-none-any.whl"
     with zipfile.ZipFile(f"{folder}/{wheel}", "w") as out:
         code = "".join(path.read_text() for path in sorted(pathlib.Path("code").glob("*.py")))
@@ -221,6 +221,16 @@ def make_project(folder, name, requires=(), dynamic=(), more=""):
     if "dependencies" in dynamic:
         write(f"{folder}/.needs", "\n".join(requires))
     return Path(folder).absolute()
+
+
+def commit(repository, tag=None):
+    """Commits everything, and returns the commit."""
+    git = ["git", "-C", repository, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "change", "--allow-empty"]):
+        run(*git, *command)
+    if tag:
+        run(*git, "tag", tag)
+    return run(*git, "rev-parse", "HEAD").stdout.strip()
 
 
 def sha256(path):

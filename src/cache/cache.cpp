@@ -13,7 +13,7 @@ namespace envship::cache {
 namespace {
 
 /// Raised whenever envship would make a different item from the same input.
-constexpr int generation = 3;
+constexpr int generation = 4;
 constexpr std::string_view lasting_mark = "lasting-";
 /// Items are dated to this second, so that any later write to one shows.
 constexpr time_t item_time = 1'000'000'000;

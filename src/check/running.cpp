@@ -7,7 +7,7 @@
 #include "check/check.hpp"
 #include "document/documents.hpp"
 #include "environment/from_cluster.hpp"
-#include "resolve/uv.hpp"
+#include "resolve/uv_tools.hpp"
 
 namespace envship::check {
 namespace {

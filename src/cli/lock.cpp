@@ -41,6 +41,7 @@ void write_pylock(const fs::path& path, const pipeline::Built& built, const desc
                                       built.environment.python.version);
   if (source.is(describe::pyproject_format) && source.path.parent_path() == path.parent_path())
     document["tool"]["envship"]["locks"] = source.path.filename();
+  if (!built.lock.asked.empty()) document["tool"]["envship"]["locked-for"] = built.lock.asked;
   write_whole(path, to_toml(document));
 }
 
@@ -60,10 +61,17 @@ Strings write_lock(const fs::path& path, const pipeline::Built& built, const des
   return written;
 }
 
+Result confirm_lock(const config::Config& config, pipeline::Stores& stores, const describe::Source& source) {
+  std::ignore = build(config, stores, source, {});
+  report::note(source.str() + " is up to date");
+  return {{{"path", source.path}, {"files", Json::array()}}, source.path.native() + "\n"};
+}
+
 Result run_lock(const config::Flags& flags, const std::string& output) {
   const config::Config config = pipeline::configure(flags);
   pipeline::Stores stores(config);
   describe::Source source = pipeline::find_source(config);
+  if (config.packages.locked) return confirm_lock(config, stores, source);
   if (source.is(describe::pylock_format)) source = source.unlocked();
   pipeline::announce(source, config);
   const pipeline::Built built =

@@ -24,8 +24,9 @@ using describe::Source;
 /// here, so this machine needs no package index.
 std::pair<std::string, std::string> description_of(const config::Config& config, const Source& source) {
   const config::Packages& packages = config.packages;
-  const bool is_list = source.is(describe::requirements_format) || source.kind == Source::Kind::nothing;
-  if (source.is(describe::environment_yml_format) && packages.wheels.empty() && packages.conda.empty())
+  const bool is_plain = !packages.locked;
+  const bool is_list = is_plain && (source.is(describe::requirements_format) || source.kind == Source::Kind::nothing);
+  if (is_plain && source.is(describe::environment_yml_format) && packages.wheels.empty() && packages.conda.empty())
     return {"environment.yml", read_text(source.path)};
   const auto names_file = [](const std::string& line) {
     return starts_with_any(line, {"-r", "-c", "-e", "--requirement", "--constraint", ".", "/"});

@@ -25,6 +25,7 @@ Subcommand& Subcommand::environment_options(config::Flags& flags) {
       .option("--extra NAME", flags.extras, "Include an extra of the project")
       .option("--group NAME", flags.groups, "Include a dependency group of the project")
       .flag("--upgrade", flags.upgrade, "Resolve again, to the newest versions allowed")
+      .flag("--locked", flags.locked, "Fail unless the lock is there and up to date")
       .flag("--slim", flags.slim, "Drop tests, headers and stubs")
       .option("--target TARGET", flags.target, "The nodes' platform: a preset such as emr-7, or aarch64-glibc2.28")
       .option("--spark-version VERSION", flags.spark_version, "The cluster's Spark, if it is not this machine's")

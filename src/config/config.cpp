@@ -17,7 +17,10 @@ Packages packages_in(const Flags& flags) {
                     .extras = flags.extras,
                     .groups = flags.groups,
                     .upgrade = flags.upgrade,
+                    .locked = flags.locked,
                     .slim = flags.slim};
+  if (flags.locked && flags.upgrade)
+    throw Error("--locked keeps the versions that --upgrade changes").hint("give one of them");
   for (const auto& package : flags.with) packages.add(package);
   for (const auto& name : flags.without) packages.without.push_back(normal_name(name));
   return packages;

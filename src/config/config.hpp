@@ -19,6 +19,7 @@ struct Packages {
   Strings extras;
   Strings groups;
   bool upgrade = false;
+  bool locked = false;
   bool slim = false;
   bool with_envship = false;  ///< The job installs packages as it runs.
 

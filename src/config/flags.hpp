@@ -15,6 +15,7 @@ struct Flags {
   Strings extras;
   Strings groups;
   bool upgrade = false;
+  bool locked = false;
   bool slim = false;
 
   // The project. The job's file is in `submission`.

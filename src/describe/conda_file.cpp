@@ -101,6 +101,14 @@ void read_explicit_list(const fs::path& path, const Choices& choices, Descriptio
   into.conda = std::move(file);
 }
 
+/// conda-lock names the files that it has read.
+std::optional<LockBeside> lock_of_environment_yml(const fs::path& file) {
+  const fs::path lock = file.parent_path() / "conda-lock.yml";
+  const bool is_its =
+      fs::exists(lock) && cut(read_text(lock), "\npackage:").first.contains("- " + file.filename().native());
+  return is_its ? std::optional(LockBeside{&conda_lock_format, lock}) : std::nullopt;
+}
+
 bool is_explicit_list(const fs::path& file, std::string_view) {
   return std::ranges::any_of(lines(read_text(file)),
                              [](const std::string& line) { return lower(trim(line)) == "@explicit"; });
@@ -113,12 +121,23 @@ std::string conda_name_in(std::string_view spec) {
   return lower(spec.substr(0, spec.find_first_of(" =<>!~[")));
 }
 
-const Format environment_yml_format{
-    .usual_names = {"environment.yml", "environment.yaml"},
-    .recognises = [](const fs::path&, std::string_view name) { return ends_with_any(name, {".yml", ".yaml"}); },
-    .read = read_environment_yml};
+std::pair<std::string, std::string> conda_package_at(const std::string& address) {
+  const std::string file = fs::path(cut(address, "#").first).filename();
+  const std::string without_build = file.substr(0, file.rfind('-'));
+  const std::size_t dash = without_build.rfind('-');
+  return {without_build.substr(0, dash), without_build.substr(dash + 1)};
+}
 
-const Format explicit_list_format{.recognises = is_explicit_list, .read = read_explicit_list};
+const Format environment_yml_format{.usual_names = {"environment.yml", "environment.yaml", "conda.yaml", "conda.yml"},
+                                    .recognises =
+                                        [](const fs::path& file, std::string_view name) {
+                                          return ends_with_any(name, {".yml", ".yaml"}) &&
+                                                 !conda_lock_format.recognises(file, name);
+                                        },
+                                    .read = read_environment_yml,
+                                    .lock_beside = lock_of_environment_yml};
+
+const Format explicit_list_format{.recognises = is_explicit_list, .read = read_explicit_list, .is_lock = true};
 
 std::string write_explicit_list(const Lock& lock, const fs::path& pylock) {
   std::string text;

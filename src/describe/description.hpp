@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "describe/lock.hpp"
 #include "describe/requirements.hpp"
 #include "environment/platform.hpp"
 
@@ -23,13 +24,21 @@ struct LockFile {
   enum class Syntax : std::uint8_t { pylock, uv };
   Syntax syntax = Syntax::pylock;
   fs::path path;
+  std::string member;  ///< The project, where the lock is a workspace's.
 };
 
 /// What a file asks for, whatever its format.
 struct Description {
   Requirements requirements;
   std::optional<CondaPackages> conda;
+
+  // A lock has its wheels in one of these three.
   std::optional<LockFile> lock;
+  LockedPackages wheels;  ///< Exactly those for the target.
+  LockedPackages pins;    ///< For any platform, with no files. They are among the requirements too, which uv resolves.
+
+  /// The names that each project asked for when it was locked, if the lock says. A lock of one file has them under "".
+  std::map<std::string, Strings> locked_for;
 };
 
 /// What a reader needs beside the file.

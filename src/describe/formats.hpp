@@ -13,8 +13,6 @@ struct Format;
 struct LockBeside {
   const Format* format = nullptr;
   fs::path path;
-  /// The file to compare it with. Empty where the lock's own reader does that.
-  fs::path locks;
 };
 
 struct Format {
@@ -24,6 +22,7 @@ struct Format {
   bool (*recognises)(const fs::path& file, std::string_view name) = nullptr;
   void (*read)(const fs::path& file, const Choices& choices, Description& into) = nullptr;
   bool has_extras_and_groups = false;
+  bool is_lock = false;
   /// For a format whose usual name is also given to files that list no packages.
   bool (*lists_packages)(const fs::path& file) = nullptr;
   std::optional<LockBeside> (*lock_beside)(const fs::path& file) = nullptr;
@@ -37,6 +36,12 @@ extern const Format environment_yml_format;
 extern const Format pylock_format;
 extern const Format uv_lock_format;
 extern const Format poetry_lock_format;
+extern const Format pdm_lock_format;
+extern const Format pixi_format;
+extern const Format pixi_lock_format;
+extern const Format conda_lock_format;
+extern const Format python_env_format;
+extern const Format setuptools_format;
 extern const Format script_format;
 extern const Format explicit_list_format;
 

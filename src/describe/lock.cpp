@@ -1,4 +1,8 @@
 #include "describe/lock.hpp"
+#include "base/file.hpp"
+#include "describe/git_address.hpp"
+#include "environment/environment.hpp"
+#include "net/url.hpp"
 
 namespace envship::describe {
 namespace {
@@ -23,6 +27,45 @@ LockedPackages parse_entries(const Json& entries) {
 
 Json entries_of(const LockedPackages& packages) {
   return packages | std::views::transform(&LockedPackage::entry) | std::ranges::to<Json::array_t>();
+}
+
+std::vector<Json> places_of(const Json& entry) {
+  std::vector<Json> places = entry.value("wheels", Json::array());
+  for (const auto* key : {"sdist", "archive", "directory", "vcs"}) {
+    if (entry.contains(key)) places.push_back(entry[key]);
+  }
+  return places;
+}
+
+bool LockedPackage::is_built() const {
+  return std::ranges::none_of(places_of(entry), [](const Json& place) {
+    return cut(place.value("url", place.value("path", "")), "?").first.ends_with(".whl");
+  });
+}
+
+LockedPackage locked_at(const std::string& name, const std::string& version, std::string location,
+                        const std::string& sha256, const fs::path& folder) {
+  Json entry{{"name", normal_name(name)}};
+  const bool is_direct = location.starts_with("direct+");
+  if (is_direct) location = cut(location, "+").second;
+  Json place{{"url", location}, {"hashes", sha256.empty() ? Json::object() : Json{{"sha256", sha256}}}};
+  if (location.starts_with("git+")) {
+    const GitAddress git = parse_git_address(location);
+    entry["vcs"] = {{"type", "git"}, {"url", git.url}, {"commit-id", git.commit.empty() ? git.revision : git.commit}};
+    if (!git.revision.empty()) entry["vcs"]["requested-revision"] = git.revision;
+    if (!git.subdirectory.empty()) entry["vcs"]["subdirectory"] = git.subdirectory;
+  } else if (location.starts_with("file:") || !location.contains("://")) {
+    place.erase("url");
+    place["path"] =
+        full_path(folder / (location.starts_with("file:") ? net::path_in_url(location) : fs::path(location)));
+    entry[is_folder(place["path"]) ? "directory" : "archive"] = place;
+  } else if (cut(location, "#").first.ends_with(".whl") && !is_direct) {
+    entry["wheels"] = Json::array({place});
+  } else {
+    entry[is_direct ? "archive" : "sdist"] = place;
+  }
+  if (!version.empty() && !entry.contains("directory")) entry["version"] = version;
+  return parse_entry(entry);
 }
 
 }  // namespace envship::describe

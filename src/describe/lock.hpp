@@ -17,16 +17,25 @@ struct LockedPackage {
   From from = From::index;
   fs::path folder;  ///< Of a project on this machine.
   Json entry;       ///< Whole, for uv and for the lock file.
+
+  /// Whether installing it runs a build on this machine.
+  [[nodiscard]] bool is_built() const;
 };
 
 using LockedPackages = std::vector<LockedPackage>;
 
 [[nodiscard]] LockedPackages parse_entries(const Json& entries);
 [[nodiscard]] Json entries_of(const LockedPackages& packages);
+/// The tables of an entry that say where it comes from.
+[[nodiscard]] std::vector<Json> places_of(const Json& entry);
+/// An entry from a lock that gives each package as one address or path, as pixi's and conda-lock's do.
+[[nodiscard]] LockedPackage locked_at(const std::string& name, const std::string& version, std::string location,
+                                      const std::string& sha256, const fs::path& folder);
 
 /// Exactly which packages a description came to.
 struct Lock {
   LockedPackages wheels;
+  Strings asked;                                 ///< The names that the file asked for, so that the loss of one shows.
   Strings conda_packages;                        ///< Their addresses.
   std::map<std::string, std::string> variables;  ///< Those that an environment.yml declares.
 };

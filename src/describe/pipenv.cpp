@@ -42,27 +42,33 @@ void add_pipenv(Requirements& requirements, const Json& document, const PipenvNa
   const Json& settings = at_path(document, names.settings);
   add_pipenv_sources(requirements, at_path(settings, names.sources));
   add_table(requirements, at_path(document, names.packages), file);
-  for (const auto& group : choices.groups)
-    add_table(requirements, named_part(document, group == "dev" ? names.development : group, "group", file), file);
+  for (const auto& group : choices.groups) {
+    add_table(requirements,
+              group == "dev" ? at_path(document, names.development) : named_part(document, group, "group", file), file);
+  }
   if (const Json& python = at_path(settings, "/requires/python_version"); python.is_string())
     requirements.requires_python = std::format("=={}.*", python.get<std::string>());
 }
 
 void read_pipfile(const fs::path& pipfile, const Choices& choices, Description& into) {
-  add_pipenv(into.requirements, read_toml(pipfile), {"", "/source", "/packages", "dev-packages"}, pipfile, choices);
+  add_pipenv(into.requirements, read_toml(pipfile), {"", "/source", "/packages", "/dev-packages"}, pipfile, choices);
 }
 
 void read_pipfile_lock(const fs::path& lock, const Choices& choices, Description& into) {
   Requirements& requirements = into.requirements;
-  add_pipenv(requirements, read_json(lock), {"/_meta", "/sources", "/default", "develop"}, lock, choices);
-  // Where the Pipfile has moved on, its new packages are added, and a changed version is a conflict.
-  const fs::path pipfile = fs::path(lock).replace_extension();
-  if (!fs::exists(pipfile)) return;
-  const Json document = read_toml(pipfile);
-  for (const auto& [name, version] : at_path(document, "/packages").items()) {
-    const bool is_locked = std::ranges::contains(requirements.wanted, normal_name(name),
-                                                 [](const auto& line) { return name_in(line.text); });
-    if (version.is_string() || !is_locked) add_table(requirements, {{name, version}}, pipfile);
+  add_pipenv(requirements, read_json(lock), {"/_meta", "/sources", "/default", "/develop"}, lock, choices);
+  for (const auto& line : requirements.wanted) {
+    const auto [name, version] = cut(cut(line.text, ";").first, "==");
+    const bool is_named = !cut(name, "@").first.contains('/');
+    if (!name.contains('/')) {
+      into.pins.append_range(parse_entries({{{"name", name_in(name)}, {"version", trim(version)}}}));
+    } else {
+      const std::string location(trim(is_named ? cut(line.text, "@").second : line.text));
+      into.pins.push_back(
+          locked_at(is_named ? name_in(name) : "", "", split(location, " [").front(), "", lock.parent_path()));
+      // The lock has the commit in place of the branch that was asked for, so the two cannot be compared.
+      if (location.starts_with("git+")) requirements.replaced.insert(name_in(name));
+    }
   }
 }
 
@@ -83,6 +89,7 @@ const Format pipfile_lock_format{
     .usual_names = {"pipfile.lock"},
     .recognises = [](const fs::path&, std::string_view name) { return name == "pipfile.lock"; },
     .read = read_pipfile_lock,
-    .has_extras_and_groups = true};
+    .has_extras_and_groups = true,
+    .is_lock = true};
 
 }  // namespace envship::describe

@@ -1,49 +1,37 @@
-// poetry.lock: the project's dependencies, with each locked version as a constraint.
-#include "describe/dependency_table.hpp"
 #include "describe/formats.hpp"
+#include "describe/pins.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
 
 namespace envship::describe {
 namespace {
 
-Json pin_to_commit(const Json& source) {
-  Json pin{{"git", source.at("url")}, {"rev", source.at("resolved_reference")}};
-  if (source.contains("subdirectory")) pin["subdirectory"] = source["subdirectory"];
+Pin poetry_pin(const Json& package, const Json& lock) {
+  Pin pin{.name = normal_name(package.value("name", "")), .version = package.at("version")};
+  pin.files = package.value("files", at_path(lock, "/metadata/files/" + pin.name));
+  // Older locks have only the Python versions.
+  if (const Json& markers = at_path(package, "/markers"); markers.is_null()) {
+    pin.condition["python"] = package.value("python-versions", "*");
+  } else {
+    pin.condition["markers"] = markers.is_object() ? markers.front() : markers;
+  }
+  const Json source = package.value("source", Json::object());
+  if (one_of(source.value("type", ""), {"url", "file", "directory"})) pin.location = source.at("url");
+  if (source.value("type", "") == "git") {
+    pin.vcs = {{"url", source.at("url")},
+               {"commit-id", source.at("resolved_reference")},
+               {"requested-revision", source.value("reference", "")}};
+    if (source.contains("subdirectory")) pin.vcs["subdirectory"] = source["subdirectory"];
+  }
   return pin;
 }
 
-/// Several versions of one package are told apart by markers, or in older locks by their Python versions.
-void add_condition(Json& pin, const Json& package) {
-  const Json& markers = at_path(package, "/markers");
-  if (markers.is_null()) {
-    pin["python"] = package.value("python-versions", "*");
-  } else {
-    pin["markers"] = markers.is_object() ? markers.front() : markers;
-  }
-}
-
-void read_poetry_lock(const fs::path& lock, const Choices& choices, Description& into) {
-  pyproject_format.read(lock.parent_path() / "pyproject.toml", choices, into);
-  const Json document = read_toml(lock);
-  std::map<std::string, std::vector<Json>> versions;
-  for (const Json& package : at_path(document, "/package"))
-    versions[normal_name(package.value("name", ""))].push_back(package);
-  for (const auto& [name, packages] : versions) {
-    for (const Json& package : packages) {
-      if (at_path(package, "/source/type") == "git") {
-        // The locked commit replaces the branch that the project names.
-        into.requirements.overrides.push_back(requirement_from(name, pin_to_commit(package["source"])));
-        continue;
-      }
-      Json pin{{"version", package.at("version")}};
-      if (packages.size() > 1) add_condition(pin, package);
-      for (const Json& file : package.value("files", at_path(document, "/metadata/files/" + name)))
-        pin["hashes"].push_back(file.at("hash"));
-      into.requirements.add(requirement_from(name, pin), std::format("{}: {}", lock, name), lock.parent_path(),
-                            Role::constraint);
-    }
-  }
+void read_poetry_lock(const fs::path& file, const Choices& choices, Description& into) {
+  pyproject_format.read(file.parent_path() / "pyproject.toml", choices, into);
+  const Json lock = read_toml(file);
+  std::vector<Pin> pins;
+  for (const Json& package : at_path(lock, "/package")) pins.push_back(poetry_pin(package, lock));
+  add_pins(pins, file, into);
 }
 
 }  // namespace
@@ -51,6 +39,7 @@ void read_poetry_lock(const fs::path& lock, const Choices& choices, Description&
 const Format poetry_lock_format{
     .recognises = [](const fs::path&, std::string_view name) { return name == "poetry.lock"; },
     .read = read_poetry_lock,
-    .has_extras_and_groups = true};
+    .has_extras_and_groups = true,
+    .is_lock = true};
 
 }  // namespace envship::describe

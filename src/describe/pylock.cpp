@@ -3,17 +3,24 @@
 #include "document/documents.hpp"
 
 namespace envship::describe {
+namespace {
+
+void read_pylock(const fs::path& file, const Choices&, Description& into) {
+  const Json lock = read_toml(file);
+  into.requirements.requires_python = lock.value("requires-python", "");
+  if (const Json& names = at_path(lock, "/tool/envship/locked-for"); names.is_array()) into.locked_for[""] = names;
+  into.lock = {LockFile::Syntax::pylock, file};
+}
+
+}  // namespace
 
 const Format pylock_format{.usual_names = {"pylock.toml"},
                            .recognises =
                                [](const fs::path& file, std::string_view name) {
                                  return name.ends_with(".toml") && read_toml(file).contains("lock-version");
                                },
-                           .read =
-                               [](const fs::path& file, const Choices&, Description& into) {
-                                 into.requirements.requires_python = read_toml(file).value("requires-python", "");
-                                 into.lock = {LockFile::Syntax::pylock, file};
-                               },
-                           .has_extras_and_groups = true};
+                           .read = read_pylock,
+                           .has_extras_and_groups = true,
+                           .is_lock = true};
 
 }  // namespace envship::describe

@@ -2,7 +2,10 @@
 #include "base/file.hpp"
 #include "describe/dependency_table.hpp"
 #include "describe/formats.hpp"
+#include "describe/pdm.hpp"
+#include "describe/pixi.hpp"
 #include "describe/poetry.hpp"
+#include "describe/uv_workspace.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
 #include "net/url.hpp"
@@ -12,8 +15,9 @@ namespace {
 
 /// Templates give every project a build system, also those that are only a script.
 bool is_package(const Json& document, const fs::path& folder) {
-  if (at_path(document, "/tool/uv/package") == false || at_path(document, "/tool/poetry/package-mode") == false)
-    return false;
+  for (const auto* setting : {"/tool/uv/package", "/tool/poetry/package-mode", "/tool/pdm/distribution"}) {
+    if (at_path(document, setting) == false) return false;
+  }
   const Json& poetry = at_path(document, "/tool/poetry");
   if (poetry.is_null() || poetry.contains("packages"))
     return document.contains("build-system") || fs::exists(folder / "setup.py");
@@ -23,16 +27,39 @@ bool is_package(const Json& document, const fs::path& folder) {
   return fs::exists(folder / module) || fs::exists(folder / "src" / module) || fs::exists(folder / (module + ".py"));
 }
 
-/// Not the lines that name the project itself, or that uv's own settings replace.
-void note_left_to_uv(Requirements& requirements, const Json& lines, const Json& document) {
-  std::set<std::string> replaced{normal_name(document.value(Json::json_pointer("/project/name"), ""))};
-  for (const auto* list : {"/tool/uv/override-dependencies", "/tool/uv/exclude-dependencies"}) {
-    for (const Json& line : at_path(document, list))
-      replaced.insert(line.is_string() ? name_in(line.get<std::string>()) : "");
+/// uv's settings in a project, and in the root of its workspace.
+void note_uv_settings(Requirements& requirements, const Json& document, const fs::path& folder) {
+  std::vector<std::pair<Json, fs::path>> settings{{at_path(document, "/tool/uv"), folder}};
+  if (const auto root = workspace_around(folder))
+    settings.emplace_back(at_path(read_toml(*root / "pyproject.toml"), "/tool/uv"), *root);
+  const auto asked = requirements.left_to_uv | std::views::transform(name_in) | std::ranges::to<std::set>();
+  std::set<std::string> has_source;
+  for (const auto& [uv, base] : settings) {
+    for (const auto* list : {"/override-dependencies", "/exclude-dependencies"}) {
+      for (const Json& line : at_path(uv, list))
+        requirements.replaced.insert(line.is_string() ? name_in(line.get<std::string>()) : "");
+    }
+    for (const Json& line : at_path(uv, "/constraint-dependencies"))
+      requirements.add(line.get<std::string>(), base / "pyproject.toml", base, Role::constraint);
+    for (const auto& [name, sources] : at_path(uv, "/sources").items()) {
+      if (!asked.contains(normal_name(name)) || !has_source.insert(normal_name(name)).second) continue;
+      for (Json source : sources.is_array() ? sources : Json::array({sources})) {
+        if (source.contains("marker")) source["markers"] = source["marker"];
+        if (source.contains("path")) source["url"] = net::file_url(full_path(base / source.value("path", "")));
+        source.erase("path");
+        if (source.contains("git") || source.contains("url"))
+          requirements.left_to_uv.push_back(requirement_from(name, source));
+      }
+    }
   }
+  requirements.replaced.erase("");
+}
+
+/// Not the lines that name the project itself.
+void note_left_to_uv(Requirements& requirements, const Json& lines, const Json& document) {
+  const std::string own_name = normal_name(document.value(Json::json_pointer("/project/name"), ""));
   for (const Json& line : lines) {
-    if (line.is_string() && !replaced.contains(name_in(line.get<std::string>())))
-      requirements.left_to_uv.push_back(line);
+    if (line.is_string() && name_in(line.get<std::string>()) != own_name) requirements.left_to_uv.push_back(line);
   }
 }
 
@@ -40,7 +67,7 @@ void add_standard_dependencies(Requirements& requirements, const Json& document,
                                const Choices& choices) {
   // Only uv can apply its own sources, compute dynamic dependencies, or follow an extra that names others.
   const bool for_uv = !at_path(document, "/tool/uv").is_null() || !choices.extras.empty() ||
-                      at_path(document, "/project/dependencies").is_null();
+                      at_path(document, "/project/dependencies").is_null() || workspace_around(file.parent_path());
   if (for_uv) requirements.resolver_arguments.push_back(file);
   for (const auto& extra : choices.extras) {
     note_left_to_uv(requirements, named_part(at_path(document, "/project/optional-dependencies"), extra, "extra", file),
@@ -49,16 +76,36 @@ void add_standard_dependencies(Requirements& requirements, const Json& document,
   }
   if (for_uv) return note_left_to_uv(requirements, at_path(document, "/project/dependencies"), document);
   for (const Json& line : at_path(document, "/project/dependencies"))
-    requirements.add(line.get<std::string>(), file, file.parent_path());
+    requirements.add(with_project_root(line, file.parent_path()), file, file.parent_path());
+}
+
+void add_group(Requirements& requirements, const Json& document, const std::string& group, const fs::path& file) {
+  if (const Json& groups = at_path(document, "/tool/poetry/group"); !groups.is_null())
+    return add_table(requirements, at_path(named_part(groups, group, "group", file), "/dependencies"), file);
+  if (add_pdm_group(requirements, document, group, file) && !at_path(document, "/dependency-groups").contains(group))
+    return;
+  note_left_to_uv(requirements, named_part(at_path(document, "/dependency-groups"), group, "group", file), document);
+  requirements.resolver_arguments.push_back(std::format("--group={}:{}", file, group));
+}
+
+void require_project(const Json& document, const fs::path& file) {
+  for (const auto* table : {"/project", "/tool/poetry", "/build-system", "/dependency-groups", "/tool/uv/workspace"}) {
+    if (!at_path(document, table).is_null()) return;
+  }
+  throw Error("{} describes no environment: it has no [project] table, and none of Poetry's or pixi's", file)
+      .hint("name the file that lists the packages with --env");
 }
 
 void read_pyproject(const fs::path& pyproject, const Choices& choices, Description& into) {
   Requirements& requirements = into.requirements;
   const Json document = read_toml(pyproject);
+  if (is_pixi_workspace(document)) return pixi_format.read(pyproject, choices, into);
+  require_project(document, pyproject);
   const Json& poetry = at_path(document, "/tool/poetry");
   const fs::path folder = pyproject.parent_path();
   requirements.local_paths.push_back(pyproject);
   if (poetry.is_object()) add_poetry_sources(requirements, poetry);
+  add_pdm_settings(requirements, at_path(document, "/tool/pdm"));
   if (poetry.contains("dependencies") && at_path(document, "/project/dependencies").is_null()) {
     add_poetry_dependencies(requirements, poetry, pyproject, choices);
   } else if (document.contains("project")) {
@@ -66,35 +113,39 @@ void read_pyproject(const fs::path& pyproject, const Choices& choices, Descripti
   }
   requirements.requires_python =
       document.value(Json::json_pointer("/project/requires-python"), requirements.requires_python);
-  for (const auto& group : choices.groups) {
-    if (poetry.contains("group")) {
-      add_table(requirements, at_path(named_part(poetry["group"], group, "group", pyproject), "/dependencies"),
-                pyproject);
-    } else {
-      note_left_to_uv(requirements, named_part(at_path(document, "/dependency-groups"), group, "group", pyproject),
-                      document);
-      requirements.resolver_arguments.push_back(std::format("--group={}:{}", pyproject, group));
-    }
+  for (const auto& group : choices.groups) add_group(requirements, document, group, pyproject);
+  note_uv_settings(requirements, document, folder);
+  if (is_package(document, folder)) {
+    const bool is_legacy = !document.contains("project") && poetry.is_null() && !choices.extras.empty();
+    requirements.add(net::file_url(folder) + (is_legacy ? "[" + join(choices.extras, ",") + "]" : ""), pyproject,
+                     folder);
+  } else if (std::ranges::contains(at_path(document, "/project/dynamic"), "dependencies")) {
+    requirements.local_paths.push_back(folder);  // uv builds it all the same, to learn them.
   }
-  if (is_package(document, folder)) requirements.add(net::file_url(folder), pyproject, folder);
 }
 
 /// Other tools keep their settings in the same file, which then says nothing about packages.
 bool declares_dependencies(const fs::path& file) {
   const Json pyproject = read_toml(file);
-  return !at_path(pyproject, "/project/dependencies").is_null() ||
-         !at_path(pyproject, "/tool/poetry/dependencies").is_null() ||
-         std::ranges::contains(at_path(pyproject, "/project/dynamic"), "dependencies");
+  for (const auto* list : {"/project/dependencies", "/tool/poetry/dependencies", "/tool/flit/metadata/requires"}) {
+    if (!at_path(pyproject, list).is_null()) return true;
+  }
+  return is_pixi_workspace(pyproject) || std::ranges::contains(at_path(pyproject, "/project/dynamic"), "dependencies");
 }
 
 std::optional<LockBeside> lock_of_project(const fs::path& file) {
   const fs::path folder = file.parent_path();
-  if (file.filename() != "pyproject.toml") return std::nullopt;  // uv and Poetry lock no other file.
-  if (fs::exists(folder / "uv.lock")) return LockBeside{&uv_lock_format, folder / "uv.lock", file};
-  if (fs::exists(folder / "poetry.lock")) return LockBeside{&poetry_lock_format, folder / "poetry.lock"};
+  if (file.filename() != "pyproject.toml") return std::nullopt;  // No tool locks a file of another name.
+  const std::array<LockBeside, 4> locks{{{&uv_lock_format, workspace_around(folder).value_or(folder) / "uv.lock"},
+                                         {&poetry_lock_format, folder / "poetry.lock"},
+                                         {&pdm_lock_format, folder / "pdm.lock"},
+                                         {&pixi_lock_format, folder / "pixi.lock"}}};
+  for (const LockBeside& lock : locks) {
+    if (fs::exists(lock.path) && (lock.format != &pixi_lock_format || is_pixi_workspace(read_toml(file)))) return lock;
+  }
   // Any other may be a script's, or an export that leaves the project itself out.
   if (try_read_file(folder / "pylock.toml").value_or("").contains(R"(locks = "pyproject.toml")"))
-    return LockBeside{&pylock_format, folder / "pylock.toml", file};
+    return LockBeside{&pylock_format, folder / "pylock.toml"};
   return std::nullopt;
 }
 

@@ -223,6 +223,10 @@ void Requirements::add_requirement_options(const std::string& name, const std::s
   }
 }
 
+bool Requirements::includes_remote_file() const {
+  return std::ranges::any_of(wanted, [](const Line& line) { return line.text.starts_with("--"); });
+}
+
 Strings Requirements::asked() const {
   Strings all = left_to_uv;
   all.append_range(wanted | std::views::transform(&Line::text));

@@ -25,6 +25,10 @@ struct Requirements {
   std::vector<Line> wanted;
   std::vector<Line> constraints;
   Strings overrides;
+  Strings excludes;
+  Strings build_constraints;
+  /// The names that uv's own settings override or exclude, whatever any line says of them.
+  std::set<std::string> replaced;
   std::map<std::string, std::set<std::string>> hashes;  ///< By name, each "algorithm:hex".
   bool require_hashes = false;
   std::vector<std::pair<std::string, std::string>> index_options;  ///< pip's, without their dashes, in order.
@@ -46,6 +50,8 @@ struct Requirements {
   void add_file(const fs::path& path, Role role = Role::requirement);
 
   [[nodiscard]] bool empty() const { return wanted.empty() && resolver_arguments.empty(); }
+  /// Whether such a file has changed is known only by fetching it, which uv does.
+  [[nodiscard]] bool includes_remote_file() const;
   /// Every line that asks for a package, whether envship or uv reads it.
   [[nodiscard]] Strings asked() const;
   /// Whether the user has said which versions of a package they want.

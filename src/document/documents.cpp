@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#define TOML_ENABLE_UNRELEASED_FEATURES 1  // TOML 1.1, which uv and pixi accept
 #include <toml++/toml.h>
 
 #include <sstream>
@@ -117,7 +118,7 @@ std::map<std::string, std::map<std::string, std::string>> read_ini(const fs::pat
     const std::size_t indent = line.find_first_not_of(" \t");
     if (text.empty() || starts_with_any(text, {"#", ";"})) continue;
     if (value != nullptr && indent > value_indent) {
-      value->append(" ").append(text);
+      value->append("\n").append(text);
     } else if (text.starts_with('[')) {
       section = &sections[std::string(trim(cut(text, "]").first, "[ "))];
       value = nullptr;

@@ -3,10 +3,6 @@
 namespace envship {
 namespace {
 
-bool is_build_product(std::string_view name) {
-  return one_of(name, {"build", "dist", "spark-warehouse", "metastore_db"}) || name.ends_with(".egg-info");
-}
-
 bool is_module(std::string_view name) { return ends_with_any(name, {".py", ".so"}); }
 
 bool is_working_clutter(const fs::path& path, std::string_view name) {
@@ -23,13 +19,6 @@ bool holds_installed_files(const fs::path& folder) {
 std::vector<Found> walk_user_code(const fs::path& folder) {
   return walk(folder,
               [&](std::string_view path, std::string_view name) { return is_working_clutter(folder / path, name); });
-}
-
-std::vector<Found> walk_source_tree(const fs::path& folder) {
-  return walk(folder, [&](std::string_view path, std::string_view name) {
-    return is_working_clutter(folder / path, name) ||
-           ((path == name || name.ends_with(".egg-info")) && is_build_product(name));
-  });
 }
 
 void add_user_code(std::vector<File>& files, const fs::path& source, const std::string& path, Strings& visited,

@@ -10,8 +10,6 @@ namespace envship {
 
 /// Everything but hidden files, caches and virtual environments.
 [[nodiscard]] std::vector<Found> walk_user_code(const fs::path& folder);
-/// The same for a folder that is built into a wheel, less what building it leaves there.
-[[nodiscard]] std::vector<Found> walk_source_tree(const fs::path& folder);
 
 /// Adds a file or a folder at `path`, following links. `visited` gets every folder that was read.
 void add_user_code(std::vector<File>& files, const fs::path& source, const std::string& path, Strings& visited,

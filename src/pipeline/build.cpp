@@ -71,8 +71,9 @@ Source find_source(const config::Config& config) {
   const config::Packages& packages = config.packages;
   const Environ& variables = config.here.variables;
   if (!packages.conda_name.empty()) return describe::conda_source(packages.conda_name, variables);
-  if (!packages.env.empty()) return describe::named_source(packages.env, variables);
-  return default_source(config);
+  if (packages.env.empty()) return default_source(config);
+  const Source named = describe::named_source(packages.env, variables);
+  return packages.locked ? with_its_file(named) : named;
 }
 
 void announce(const Source& source, const config::Config& config) {
@@ -97,20 +98,17 @@ resolve::Order order_for(const config::Config& config, const Source& source, con
                             .working_folder = config.here.working_folder,
                             .variables = config.here.variables};
   if (goal.for_cluster) choices.with.append_range(cluster::kind_of(config.cluster.master).driver_packages);
-  describe::Description description = read(source, choices);
-  std::ranges::for_each(description.requirements.warnings, report::warn);
-  return {.source = source,
-          .description = std::move(description),
-          .request = {.choices = choices,
-                      .python = packages.python,
-                      .with_conda = packages.conda,
-                      .without = packages.without,
-                      .target = config.target,
-                      .spark = spark_needs(config, goal),
-                      .upgrade = packages.upgrade,
-                      .for_cluster = goal.for_cluster,
-                      .lock_only = goal.lock_only,
-                      .locked = goal.earlier_lock}};
+  return resolve::order_from(source, {.choices = choices,
+                                      .python = packages.python,
+                                      .with_conda = packages.conda,
+                                      .without = packages.without,
+                                      .target = config.target,
+                                      .spark = spark_needs(config, goal),
+                                      .upgrade = packages.upgrade,
+                                      .for_cluster = goal.for_cluster,
+                                      .lock_only = goal.lock_only,
+                                      .must_be_locked = packages.locked,
+                                      .locked = goal.earlier_lock});
 }
 
 std::optional<output::ProjectFiles> project_files(const Built& built, output::Format format) {

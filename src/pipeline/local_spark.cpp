@@ -1,7 +1,7 @@
 #include "pipeline/local_spark.hpp"
 
 #include "resolve/micromamba.hpp"
-#include "resolve/uv.hpp"
+#include "resolve/uv_tools.hpp"
 
 namespace envship::pipeline {
 namespace {

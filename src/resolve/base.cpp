@@ -110,7 +110,8 @@ Strings completed_specs(const Order& order) {
   const bool names_version =
       std::ranges::any_of(specs, [](const auto& spec) { return conda_name_in(spec) == "python" && spec.size() > 6; });
   if (!names_version || !request.python.empty())
-    specs.push_back("python=" + choose_python(request, "", order.description.requirements.folder));
+    specs.push_back("python=" + choose_python(request, order.description.requirements.requires_python,
+                                              order.description.requirements.folder));
   if (!has("libstdcxx-ng") && !has("libstdcxx")) specs.emplace_back("libstdcxx-ng");
   specs.append_range(request.with_conda);
   for (const std::string& constraint : request.spark.constraints) {

@@ -1,6 +1,6 @@
 #include "base/report.hpp"
-#include "describe/lock_check.hpp"
 #include "environment/from_cluster.hpp"
+#include "resolve/locks.hpp"
 #include "resolve/resolve.hpp"
 #include "resolve/wheels.hpp"
 
@@ -23,10 +23,23 @@ void add_wheels(Resolved& resolved, const LockedPackages& packages, const Uv& uv
 }
 
 void add_locked_wheels(Resolved& resolved, const describe::Description& description, const Request& request) {
-  if (!description.lock) return;
-  const auto& [syntax, path] = *description.lock;
+  if (!description.lock && description.wheels.empty()) return;
   const Uv uv(description.requirements, resolved.environment.python, request);
-  add_wheels(resolved, syntax == describe::LockFile::Syntax::uv ? uv.export_lock(path) : uv.select(path), uv, request);
+  if (!description.lock) return add_wheels(resolved, uv.without_left_out(description.wheels), uv, request);
+  const describe::LockFile& lock = *description.lock;
+  add_wheels(resolved, lock.syntax == describe::LockFile::Syntax::uv ? uv.export_lock(lock) : uv.select(lock.path), uv,
+             request);
+}
+
+/// Installs the order's lock, and returns what is still to be resolved: little or nothing, unless the lock is behind.
+Requirements use_lock(Resolved& resolved, Order& order) {
+  const Resolved base = resolved;
+  add_locked_wheels(resolved, order.description, order.request);
+  const LockState state = judge_lock(order, resolved);
+  if (state == LockState::current) return order.description.requirements;
+  order.request.locked = entries_of(order.description.pins.empty() ? resolved.lock.wheels : order.description.pins);
+  if (state == LockState::has_too_much) resolved = base;
+  return describe_source(order.source.unlocked(), order.request.choices).requirements;
 }
 
 /// A prefix does not record where its wheels came from, so a lock of it looks their versions up in the indexes.
@@ -37,28 +50,6 @@ void pin_installed_wheels(Environment& environment, Requirements& requirements, 
   std::erase_if(environment.packages, is_wheel);
 }
 
-/// People edit the file and forget to lock again. The file is then obeyed, and locked versions stay where they can.
-bool lock_is_behind(const Resolved& resolved, const describe::Source& lock, const Request& request) {
-  const describe::Source file = lock.unlocked();
-  if (lock.locks.empty() || !fs::exists(file.path)) return false;
-  describe::Choices choices = request.choices;
-  choices.with.clear();
-  const describe::Description current = read(file, choices);
-  if (current.conda) return false;  // The lock has only its wheels, which says nothing about the rest.
-  Strings lines = describe::lines_to_meet(current.requirements, resolved.environment.distributions());
-  std::erase_if(lines, [&](const std::string& line) { return std::ranges::contains(request.without, name_in(line)); });
-  const bool names_spark = std::erase_if(lines, [](const auto& line) { return comes_from_cluster(name_in(line)); }) > 0;
-  // envship's own lock has no pyspark, which `pack` keeps, and may have been made without these extras.
-  const bool wants_more = (names_spark && !request.for_cluster) || !choices.extras.empty() || !choices.groups.empty();
-  if (wants_more && lock.is(describe::pylock_format) && file.is(describe::pyproject_format)) return true;
-  const auto unmet = describe::first_unmet(lines, resolved.lock.wheels, resolved.environment.packages);
-  if (unmet) {
-    report::warn(std::format("{} asks for {}, which {} does not have; resolving that now, until you lock again",
-                             file.str(), *unmet, lock.str()));
-  }
-  return unmet.has_value();
-}
-
 Versions present_in(const Resolved& resolved) {
   Versions present = resolved.environment.distributions();
   for (const LockedPackage& package : resolved.lock.wheels) present.emplace(package.name, package.version);
@@ -66,12 +57,19 @@ Versions present_in(const Resolved& resolved) {
 }
 
 /// pyspark imports these only when a job calls for them, so projects seldom list them.
-void require_arrow(Requirements& requirements, const Resolved& resolved, const SparkNeeds& spark) {
+void require_arrow(Requirements& requirements, const Resolved& resolved, const Order& order) {
+  const SparkNeeds& spark = order.request.spark;
   Strings needed = spark.arrow_packages;
   if (!spark.needs_setuptools_from.empty() && resolved.environment.python.version >= spark.needs_setuptools_from)
     needed.emplace_back("setuptools");
   for (const auto& line : requirements.wanted) std::erase(needed, name_in(line.text));
   for (const auto& name : present_in(resolved) | std::views::keys) std::erase(needed, name);
+  for (const std::string& name : order.request.must_be_locked ? needed : Strings()) {
+    if (!std::ranges::contains(order.description.pins, name, &LockedPackage::name)) {
+      throw Error("the job's pandas or Arrow calls need {}, which {} does not have", name, order.source.str())
+          .hint("add it to the project's dependencies, and lock again");
+    }
+  }
   for (const auto& name : needed) requirements.add(name, "the job's use of Arrow", {});
   if (!needed.empty())
     report::note(std::format("Adding {}, which the job's pandas or Arrow calls need", join(needed, " and ")));
@@ -94,6 +92,17 @@ void add_required_wheels(Resolved& resolved, const Requirements& requirements, R
   add_wheels(resolved, missing, uv, request);
 }
 
+/// Those of the file's own lines, and not of the command line's.
+Strings names_asked(const Order& order, const Requirements& requirements) {
+  std::set<std::string> names;
+  if (!order.request.choices.extras.empty() || !order.request.choices.groups.empty()) return {};
+  for (const std::string& line : requirements.asked()) {
+    if (!cut(line, "@").first.contains('/')) names.insert(name_in(line));
+  }
+  for (const std::string& line : order.request.choices.with) names.erase(name_in(line));
+  return {std::from_range, names};
+}
+
 void leave_out_cluster_packages(Environment& environment, const Requirements& requirements) {
   const auto asks = [](const auto& line) { return comes_from_cluster(name_in(line.text)); };
   const auto needs = [](const Package& package) {
@@ -108,18 +117,16 @@ void leave_out_cluster_packages(Environment& environment, const Requirements& re
 
 }  // namespace
 
-Resolved add_packages(Resolved base, const Order& order, const JobNeeds& job) {
+Resolved add_packages(Resolved base, Order order, const JobNeeds& job) {
   Resolved resolved = std::move(base);
-  Request request = order.request;
-  request.target.platform.arch = resolved.environment.arch;  // With no --target, an installed environment decides.
-  add_locked_wheels(resolved, order.description, request);
-
-  Requirements requirements = lock_is_behind(resolved, order.source, request)
-                                  ? read(order.source.unlocked(), request.choices).requirements
-                                  : order.description.requirements;
+  const Request& request = order.request;
+  order.request.target.platform.arch =
+      resolved.environment.arch;  // With no --target, an installed environment decides.
+  Requirements requirements = use_lock(resolved, order);
+  resolved.lock.asked = names_asked(order, requirements);
   if (request.lock_only && order.source.kind == describe::Source::Kind::prefix)
     pin_installed_wheels(resolved.environment, requirements, order.source.path);
-  if (job.arrow) require_arrow(requirements, resolved, request.spark);
+  if (job.arrow) require_arrow(requirements, resolved, order);
   add_required_wheels(resolved, requirements, request);
 
   for (const auto& name : request.without) resolved.environment.remove_distribution(name);

@@ -25,9 +25,10 @@ struct Request {
   Target target;
   SparkNeeds spark;
   bool upgrade = false;
-  bool for_cluster = false;  ///< The cluster then brings its own pyspark.
-  bool lock_only = false;    ///< Resolve, but install no wheels.
-  Json locked;               ///< The entries of an earlier lock, whose versions and commits stay where they can.
+  bool for_cluster = false;     ///< The cluster then brings its own pyspark.
+  bool lock_only = false;       ///< Resolve, but install no wheels.
+  bool must_be_locked = false;  ///< A lock that is missing or behind is an error.
+  Json locked;                  ///< The entries of an earlier lock, whose versions and commits stay where they can.
 };
 
 }  // namespace envship::resolve

@@ -15,6 +15,9 @@ struct Order {
   Request request;
 };
 
+/// Reads the source. Where it is a lock whose conda packages are behind its file, the order is for that file.
+[[nodiscard]] Order order_from(const describe::Source& source, Request request);
+
 struct Resolved {
   Environment environment;
   describe::Lock lock;
@@ -31,6 +34,6 @@ struct JobNeeds {
 };
 
 /// Adds the wheels, and takes out what is not to be shipped.
-[[nodiscard]] Resolved add_packages(Resolved base, const Order& order, const JobNeeds& job);
+[[nodiscard]] Resolved add_packages(Resolved base, Order order, const JobNeeds& job);
 
 }  // namespace envship::resolve

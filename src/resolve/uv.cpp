@@ -1,18 +1,16 @@
 #include "resolve/uv.hpp"
 
-#include <unistd.h>
-
 #include "base/hash.hpp"
-#include "base/helpers.hpp"
-#include "base/machine.hpp"
 #include "base/report.hpp"
 #include "base/secrets.hpp"
-#include "cache/cached_folder.hpp"
+#include "cache/cache.hpp"
+#include "describe/source_tree.hpp"
 #include "document/documents.hpp"
 #include "environment/from_cluster.hpp"
 #include "net/url.hpp"
-#include "resolve/micromamba.hpp"
+#include "resolve/local_state.hpp"
 #include "resolve/pylock.hpp"
+#include "resolve/uv_command.hpp"
 #include "resolve/uv_errors.hpp"
 
 namespace envship::resolve {
@@ -22,42 +20,15 @@ using describe::LockedPackages;
 using describe::parse_entries;
 using describe::Requirements;
 
-/// A file in a private folder of its own, since uv cares about the names of some.
-fs::path scratch_file(std::string_view name, std::string_view text) {
-  const fs::path folder = cache::scratch().fresh();
-  make_folders(folder, 0700);
-  write_file(folder / name, text, 0600);
-  return folder / name;
-}
-
 Strings texts(const std::vector<Requirements::Line>& lines) {
   return lines | std::views::transform(&Requirements::Line::text) | std::ranges::to<Strings>();
 }
 
-/// What a resolution depends on in a local path: a project's metadata, or an archive's or a folder's files.
-std::string local_state(const fs::path& path, bool is_project) {
-  if (path.extension() == ".toml") return read_file(path);
-  if (!fs::is_directory(path)) return std::to_string(stamp_of(path));
+/// A folder of wheels, as --find-links names one.
+std::string listing_state(const fs::path& folder) {
   Key key;
-  for (const fs::path& file : list_folder(path)) {
-    const std::string name = file.filename();
-    if (!is_project) key.add(name).add(stamp_of(file));
-    if (is_project && (one_of(name, {"pyproject.toml", "setup.py", "setup.cfg"}) || name.starts_with("requirements"))) {
-      key.add(try_read_file(file).value_or(""));
-    }
-  }
-  return key.hex();
-}
-
-/// The text of each file of this name from which uv may take settings.
-Strings uv_settings(const fs::path& start, std::string_view name) {
-  auto folders = enclosing_folders(start);
-  folders.push_back(settings_folder() / "uv");
-  Strings texts;
-  for (const fs::path& folder : folders) {
-    if (const auto text = try_read_file(folder / name)) texts.push_back(without_credentials(*text));
-  }
-  return texts;
+  for (const fs::path& file : list_folder(folder)) key.add(file.native()).add(stamp_of(file));
+  return key.add(is_folder(folder) ? 0 : stamp_of(folder)).hex();
 }
 
 /// uv ends a path at a "#", however it is escaped. So a folder with one in its name is reached through a link.
@@ -75,22 +46,6 @@ std::string with_plain_paths(std::string text, const std::vector<fs::path>& path
 
 std::string pin_of(const Json& package) { return package.value("name", "") + "==" + package.value("version", ""); }
 
-Command uv_command(const Strings& arguments, const Indexes& indexes = Indexes::from_pip_settings()) {
-  Command command{.arguments = {helper("bin/uv"), "--color=never", "--no-progress", "--no-python-downloads"},
-                  .variables = indexes.variables()};
-  command.arguments.append_range(arguments);
-  for (const auto* name :
-       {"VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONHOME", "PYTHONPATH", "UV_COMPILE_BYTECODE", "UV_LINK_MODE"}) {
-    command.variables[name] = std::nullopt;
-  }
-  // The system's trust store, as pip uses: that is where a company's authority is.
-  if (!variable("UV_SYSTEM_CERTS") && !variable("UV_NATIVE_TLS")) command.variables["UV_SYSTEM_CERTS"] = "true";
-  const bool has_cache = variable("UV_CACHE_DIR") || variable("XDG_CACHE_HOME") ||
-                         access(variable("HOME").value_or("").c_str(), W_OK) == 0;
-  if (!has_cache) command.variables["UV_CACHE_DIR"] = cache::root() / "uv";
-  return command;
-}
-
 }  // namespace
 
 Uv::Uv(Requirements requirements, Interpreter python, Request request)
@@ -106,14 +61,12 @@ Command Uv::command(const Strings& arguments) const {
 }
 
 Strings Uv::platform_arguments() const {
-  // uv knows no tag between these.
-  const int glibc = request_.target.platform.glibc[1];
-  int tag = std::min(glibc, 40);
-  if (glibc < 31) tag = glibc < 28 ? 17 : 28;
-  Strings arguments{"--python=" + python_.host,
-                    std::format("--python-platform={}-manylinux_2_{}", request_.target.platform.arch, tag)};
+  Strings arguments = target_arguments(python_.host, request_.target.platform);
   arguments.append_range(requirements_.build_arguments);
   arguments.append_range(indexes_.arguments());
+  if (!requirements_.build_constraints.empty())
+    arguments.push_back(
+        std::format("--build-constraints={}", scratch_file("build.in", join(requirements_.build_constraints, "\n"))));
   return arguments;
 }
 
@@ -123,6 +76,7 @@ std::string Uv::platform_key() const {
 
 Strings Uv::left_out() const {
   Strings names = request_.without;
+  names.append_range(requirements_.excludes);
   if (request_.for_cluster) names.insert(names.end(), cluster_packages.begin(), cluster_packages.end());
   return names;
 }
@@ -134,12 +88,9 @@ std::string Uv::places_key() const {
     key.add(index.name).add(index.is_explicit).add(index.only_source_of).add(index.never_source_of);
   for (const auto& address : indexes_.addresses()) {
     key.add(without_credentials(address));  // A token that has been renewed is no reason for new versions.
-    if (address.starts_with('/')) key.add(local_state(address, false));
+    if (address.starts_with('/')) key.add(listing_state(address));
   }
-  for (const auto* name :
-       {"UV_EXCLUDE_NEWER", "UV_RESOLUTION", "UV_PRERELEASE", "UV_INDEX_STRATEGY", "UV_TORCH_BACKEND"})
-    key.add(variable(name).value_or(""));
-  return key.add(uv_settings(requirements_.folder, "uv.toml")).hex();
+  return key.add(uv_settings_key(requirements_.folder)).hex();
 }
 
 std::string Uv::inputs_key() const {
@@ -152,8 +103,68 @@ std::string Uv::inputs_key() const {
       .add(left_out())
       .add(request_.spark.constraints)
       .add(to_text(requirements_.hashes));
-  for (const auto& path : requirements_.local_paths) key.add(local_state(path, true));
-  return key.hex();
+  return key.add(requirements_.build_constraints).hex();
+}
+
+std::string Uv::build_key() const {
+  return key_of(build_variables_state(variables()), requirements_.build_constraints);
+}
+
+Asked Uv::asked_of(const fs::path& path) const {
+  return path == requirements_.folder ? Asked::dependencies : Asked::dependencies_and_version;
+}
+
+/// Only the result shows every path that uv has read, since one local project may name another.
+std::map<std::string, std::string> Uv::states_of_inputs(const Json& packages) const {
+  std::vector<fs::path> paths = requirements_.local_paths;
+  for (const describe::LockedPackage& package : parse_entries(packages)) paths.append_range(local_paths_of(package));
+  std::map<std::string, std::string> states;
+  for (const fs::path& path : paths) states[path] = metadata_state(path, asked_of(path), variables());
+  return states;
+}
+
+std::optional<Json> Uv::recall_resolution(const std::string& key) const {
+  if (request_.upgrade || requirements_.includes_remote_file()) return std::nullopt;
+  const auto known = cache::recall(key);
+  if (!known || known->at("inputs") != states_of_inputs(known->at("packages"))) return std::nullopt;
+  return known->at("packages");
+}
+
+/// uv keeps a folder's computed metadata until one of its build files changes, and so misses any other input.
+Strings Uv::refreshing(const Json& packages) const {
+  std::set<std::string> names;
+  for (const describe::LockedPackage& package : parse_entries(packages)) {
+    if (metadata_is_computed(package.folder, asked_of(package.folder))) names.insert(package.name);
+  }
+  for (const fs::path& path : requirements_.local_paths) {
+    if (metadata_is_computed(path, asked_of(path))) names.insert(describe::SourceTree(path).name());
+  }
+  names.erase("");
+  Strings arguments;
+  for (const std::string& name : names) arguments.push_back("--refresh-package=" + name);
+  return arguments;
+}
+
+/// A result may show that it was asked for in the wrong way: with a folder's old metadata, or with a package from
+/// another index than its own. It is then made again.
+Json Uv::compile_until_settled(const Json& preferred, Json earlier) const {
+  Uv uv = *this;
+  while (true) {
+    const Strings refreshed = refreshing(earlier);
+    uv.requirements_.resolver_arguments = requirements_.resolver_arguments;
+    uv.requirements_.resolver_arguments.append_range(refreshed);
+    const Json packages = uv.compile(preferred);
+    earlier.insert(earlier.end(), packages.begin(), packages.end());
+    bool is_settled = refreshing(earlier) == refreshed;
+    for (const describe::LockedPackage& package : parse_entries(packages)) {
+      if (package.from != describe::LockedPackage::From::index || indexes_.project.home_of(package.name) == nullptr ||
+          std::ranges::contains(uv.requirements_.asked(), package.name, name_in))
+        continue;
+      uv.requirements_.wanted.push_back({package.name, "a dependency"});
+      is_settled = false;
+    }
+    if (is_settled) return packages;
+  }
 }
 
 Error Uv::explain(std::string_view action, const std::string& said) const {
@@ -180,11 +191,7 @@ Command Uv::compile_command(const fs::path& output, const Strings& more_constrai
 
 /// Whether every file comes from a folder that `places_key` looks into.
 bool Uv::knows_every_place() const {
-  const auto names_more = [&](std::string_view file) {
-    return join(uv_settings(requirements_.folder, file), "").contains("find-links");
-  };
-  return indexes_.are_all_folders() && !variable("UV_CONFIG_FILE") && !names_more("uv.toml") &&
-         !names_more("pyproject.toml");
+  return indexes_.are_all_folders() && !uv_settings_name_links(requirements_.folder);
 }
 
 /// To write a lock, uv hashes every file that it picks from a folder, which takes ten times as long as picking them.
@@ -252,8 +259,8 @@ LockedPackages Uv::resolve(const std::map<std::string, std::string>& present) co
   const Json locked = versions_only(request_.locked);
   // A folder's earlier versions shape the result, so they must not reach another project.
   const std::string history = to_text(locked) + (present.empty() ? requirements_.folder.native() : to_text(present));
-  const std::string key = cache::lasting(key_of("resolution", inputs_key(), history));
-  if (const auto known = request_.upgrade ? std::nullopt : cache::recall(key)) return parse_entries(*known);
+  const std::string key = cache::lasting(key_of("resolution and its inputs", inputs_key(), history));
+  if (const auto known = recall_resolution(key)) return parse_entries(*known);
 
   const report::Progress progress("Resolving requirements");
   const std::string latest = cache::lasting(key_of("latest resolution", requirements_.folder.native(), platform_key()));
@@ -264,11 +271,11 @@ LockedPackages Uv::resolve(const std::map<std::string, std::string>& present) co
     if (!version.empty() && !is_locked && (!request_.upgrade || std::ranges::none_of(requirements_.wanted, is_named)))
       preferred.push_back({{"name", name}, {"version", version}});
   }
-  if (preferred.empty() && present.empty() && !request_.upgrade)
-    preferred = versions_only(cache::recall(latest).value_or(preferred));
-  Json packages = compile(preferred);
+  const Json earlier = cache::recall(latest).value_or(Json::array());
+  if (preferred.empty() && present.empty() && !request_.upgrade) preferred = versions_only(earlier);
+  Json packages = compile_until_settled(preferred, earlier);
   obey_hashes(packages, requirements_.hashes, requirements_.require_hashes);
-  cache::remember(key, packages);
+  cache::remember(key, {{"packages", packages}, {"inputs", states_of_inputs(packages)}});
   if (present.empty()) cache::remember(latest, packages);
   return parse_entries(packages);
 }
@@ -309,11 +316,13 @@ LockedPackages Uv::select(const fs::path& pylock) const {
                                    [&] { return select(parse_toml(text, pylock.native()), pylock.parent_path()); }));
 }
 
-LockedPackages Uv::export_lock(const fs::path& uv_lock) const {
-  const std::string key = key_of("uv.lock", read_text(uv_lock), uv_lock.native(), platform_key(), left_out(),
-                                 request_.choices.extras, request_.choices.groups);
+LockedPackages Uv::export_lock(const describe::LockFile& lock) const {
+  const fs::path& uv_lock = lock.path;
+  const std::string key = key_of("uv.lock", read_text(uv_lock), uv_lock.native(), lock.member, platform_key(),
+                                 left_out(), request_.choices.extras, request_.choices.groups);
   return parse_entries(cache::memo(key, [&] {
     Command call = command({"export", "--frozen", "--no-default-groups", "--no-editable", "--format=pylock.toml"});
+    if (!lock.member.empty()) call.arguments.push_back("--package=" + lock.member);
     for (const auto& extra : request_.choices.extras) call.arguments.push_back("--extra=" + extra);
     for (const auto& group : request_.choices.groups) call.arguments.push_back("--group=" + group);
     const Outcome outcome = run(call);
@@ -322,14 +331,26 @@ LockedPackages Uv::export_lock(const fs::path& uv_lock) const {
   }));
 }
 
-void Uv::install(Json packages, const fs::path& prefix, UvCache cache) const {
+LockedPackages Uv::without_left_out(LockedPackages packages) const {
+  std::erase_if(packages, [&](const auto& package) { return std::ranges::contains(left_out(), package.name); });
+  return packages;
+}
+
+void Uv::install(const LockedPackages& locked, const fs::path& prefix, UvCache cache) const {
+  Json packages = entries_of(locked);
   Strings secrets = indexes_.addresses();
   for (const auto& line : requirements_.wanted) secrets.append_range(split(line.text));
   restore_credentials(packages, secrets);
   Command call = command({"pip", "install", "--quiet", "--prefix", prefix, "--requirements",
                           scratch_file("pylock.toml", to_toml(new_pylock(packages)))});
   call.arguments.append_range(platform_arguments());
-  if (cache == UvCache::bypass) call.arguments.emplace_back("--no-cache");
+  // uv would reuse a wheel that it built under other variables.
+  const bool has_own_settings = !build_variables_state(variables()).empty() || !requirements_.build_constraints.empty();
+  const auto is_kept_by_uv = [](const describe::LockedPackage& package) {
+    return package.is_built() && package.folder.empty();
+  };
+  if (cache == UvCache::bypass || (has_own_settings && std::ranges::any_of(locked, is_kept_by_uv)))
+    call.arguments.emplace_back("--no-cache");
   for (const Json& package : packages) {
     if (!package.contains("directory")) continue;
     // setuptools would reuse the project's build folder, and so bring back modules that have been deleted.
@@ -340,33 +361,6 @@ void Uv::install(Json packages, const fs::path& prefix, UvCache cache) const {
     call.arguments.push_back("--reinstall-package=" + package.value("name", ""));
   }
   if (const Outcome outcome = run(call); outcome.status != 0) throw explain("install the packages", outcome.err);
-}
-
-Strings unmet_requirements(const fs::path& python) {
-  Strings said = lines(run(uv_command({"pip", "check", "--no-config", "--no-cache", "--python", python})).err);
-  std::erase_if(said, [](const std::string& line) {
-    return !line.starts_with("The package `") || !line.contains("` requires `");
-  });
-  return said;
-}
-
-std::optional<fs::path> installed_pyspark(const std::string& version) {
-  return cache::known_folder(key_of("pyspark", version)).transform([](const fs::path& folder) {
-    return folder / "pyspark";
-  });
-}
-
-fs::path install_pyspark(const std::string& version) {
-  const fs::path folder = cache::folder_for(key_of("pyspark", version), "spark", [&](const fs::path& target) {
-    const fs::path python = host_interpreter({3, 12});
-    const report::Progress progress("Installing Spark " + version);
-    // Before 3.1, pyspark's setup.py calls what pypandoc has since removed.
-    const fs::path constraints = scratch_file("constraints.in", "pypandoc<1.8");
-    run_or_throw(uv_command({"pip", "install", "--quiet", "--no-deps", "--python", python, "--target", target,
-                             "--build-constraints", constraints, "pyspark==" + version}),
-                 "install Spark " + version);
-  });
-  return folder / "pyspark";
 }
 
 }  // namespace envship::resolve

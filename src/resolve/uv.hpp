@@ -1,4 +1,4 @@
-// Every call of uv. Whatever the user wrote becomes a pylock.toml (PEP 751) with absolute paths and no
+// Resolving and installing with uv. Whatever the user wrote becomes a pylock.toml (PEP 751) with absolute paths and no
 // credentials, that lists exactly the packages for the target.
 #pragma once
 
@@ -6,6 +6,7 @@
 #include "describe/requirements.hpp"
 #include "environment/environment.hpp"
 #include "resolve/indexes.hpp"
+#include "resolve/local_state.hpp"
 #include "resolve/request.hpp"
 
 namespace envship::resolve {
@@ -23,12 +24,16 @@ class Uv {
   /// The part of a pylock.toml that applies to the target.
   [[nodiscard]] describe::LockedPackages select(const fs::path& pylock) const;
   /// The same, for a uv.lock.
-  [[nodiscard]] describe::LockedPackages export_lock(const fs::path& uv_lock) const;
+  [[nodiscard]] describe::LockedPackages export_lock(const describe::LockFile& lock) const;
+  [[nodiscard]] describe::LockedPackages without_left_out(describe::LockedPackages packages) const;
   /// Installs the locked packages, and nothing else, into an empty prefix.
-  void install(Json packages, const fs::path& prefix, UvCache cache) const;
+  void install(const describe::LockedPackages& locked, const fs::path& prefix, UvCache cache) const;
 
   /// Changes with anything that decides which file is installed for a locked package, and how.
   [[nodiscard]] std::string platform_key() const;
+  /// Changes with the settings of a build from source.
+  [[nodiscard]] std::string build_key() const;
+  [[nodiscard]] const Environ& variables() const { return request_.choices.variables; }
 
  private:
   [[nodiscard]] Command command(const Strings& arguments) const;
@@ -37,6 +42,11 @@ class Uv {
   /// Changes with the places that packages come from.
   [[nodiscard]] std::string places_key() const;
   [[nodiscard]] std::string inputs_key() const;
+  [[nodiscard]] Asked asked_of(const fs::path& path) const;
+  [[nodiscard]] std::map<std::string, std::string> states_of_inputs(const Json& packages) const;
+  [[nodiscard]] std::optional<Json> recall_resolution(const std::string& key) const;
+  [[nodiscard]] Strings refreshing(const Json& packages) const;
+  [[nodiscard]] Json compile_until_settled(const Json& preferred, Json earlier) const;
   [[nodiscard]] bool knows_every_place() const;
   [[nodiscard]] Command compile_command(const fs::path& output, const Strings& more_constraints,
                                         const Strings& more_arguments) const;
@@ -52,12 +62,5 @@ class Uv {
   Interpreter python_;
   Request request_;
 };
-
-/// uv's sentence for each requirement that an installed environment does not meet.
-[[nodiscard]] Strings unmet_requirements(const fs::path& python);
-
-[[nodiscard]] std::optional<fs::path> installed_pyspark(const std::string& version);
-/// Installs pyspark, and returns its SPARK_HOME.
-[[nodiscard]] fs::path install_pyspark(const std::string& version);
 
 }  // namespace envship::resolve

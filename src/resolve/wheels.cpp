@@ -6,8 +6,8 @@
 #include "base/parallel.hpp"
 #include "base/report.hpp"
 #include "cache/cache.hpp"
-#include "environment/user_code.hpp"
 #include "installed/records.hpp"
+#include "resolve/local_state.hpp"
 
 namespace envship::resolve {
 namespace {
@@ -31,9 +31,11 @@ std::string checksum_of_record(const fs::path& dist_info) {
 }
 
 std::string key_for(const LockedPackage& package, const Uv& uv) {
-  Json entry = package.entry;
-  if (!package.folder.empty()) entry["files"] = fingerprint(walk_source_tree(package.folder));
-  return key_of("wheel", to_text(entry), uv.platform_key());
+  Key key;
+  key.add("wheel").add(to_text(package.entry)).add(uv.platform_key());
+  for (const fs::path& path : local_paths_of(package)) key.add(contents_state(path, uv.variables()));
+  if (package.is_built()) key.add(uv.build_key());
+  return key.hex();
 }
 
 /// False where another package of the batch has overwritten a file, or an edit in some venv has reached uv's
@@ -49,7 +51,7 @@ bool matches_record(const fs::path& prefix, const Record& record) {
 std::vector<Installed> install_batch(const LockedPackages& packages, const Uv& uv, const Interpreter& python,
                                      UvCache uv_cache) {
   const fs::path prefix = cache::scratch().fresh();
-  uv.install(entries_of(packages), prefix, uv_cache);
+  uv.install(packages, prefix, uv_cache);
   const std::string name = "wheels-" + key_of(prefix.native());
   std::map<std::string, Installed> by_name;
   for (const fs::path& path : list_folder(prefix / python.site_packages())) {
@@ -87,13 +89,15 @@ Package read_installed(Installed installed, const std::function<Installed()>& re
 }  // namespace
 
 std::vector<Package> install_wheels(const LockedPackages& locked, const Uv& uv, const Interpreter& python) {
-  const auto keys = parallel_map(locked, [&](const LockedPackage& package) { return key_for(package, uv); });
+  Strings keys;
+  for (const LockedPackage& package : locked) keys.push_back(key_for(package, uv));
   auto known = parallel_map(keys, cache::recall);
 
-  // A project's own folder is built alone, in a build folder of its own.
-  std::vector<std::vector<std::size_t>> batches(1);
+  // Wheels go together, and so do source distributions, which may need settings. Each folder has its own build folder.
+  std::vector<std::vector<std::size_t>> batches(2);
   for (std::size_t i = 0; i < locked.size(); ++i) {
-    if (!known[i]) (locked[i].folder.empty() ? batches.front() : batches.emplace_back()).push_back(i);
+    if (!known[i])
+      (locked[i].folder.empty() ? batches[locked[i].is_built() ? 1 : 0] : batches.emplace_back()).push_back(i);
   }
   for (const auto& batch : batches) {
     if (batch.empty()) continue;

@@ -152,3 +152,11 @@ def test_a_script_keeps_an_index_to_the_packages_that_name_it(indexes):
     ]
     indexes.write("job.py", "# /// script\n" + "".join(f"# {line}\n" for line in block) + "# ///\n")
     assert installed("job.py") == {"outer": "1", "inner": "9"}
+
+
+def test_pdm_keeps_a_dependencys_dependency_to_the_index_that_claims_it(indexes):
+    project = '[project]\nname = "app"\nversion = "1"\ndependencies = ["alpha", "outer>=9"]\n[[tool.pdm.source]]\nname = "ours"\nurl = "URL/ours"\n'
+    indexes.write("pyproject.toml", project)
+    assert installed() == {"alpha": "9", "outer": "9", "inner": "9"}
+    indexes.write("pyproject.toml", project + 'include_packages = ["inn*"]\n')
+    assert installed()["inner"] == "1"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import kit
 from kit import PROJECT, UV, envship, evaluate, installed, make_wheel, run, sha256, write
 
 pytestmark = pytest.mark.usefixtures("wheels")
@@ -48,6 +49,7 @@ def test_poetry_and_its_lock(wheels):
     lock = '[[package]]\nname = "alpha"\nversion = "1.0"\nfiles = [{{ file = "a.whl", hash = "sha256:{}" }}]\n'
     write("poetry.lock", lock.format(sha256(wheels / "alpha-1.0-py3-none-any.whl")))
     assert installed() == {"alpha": "1.0"}
+    assert "asks for gamma" in envship("inspect", "--locked", "--group", "dev", status=1).stderr
     write("poetry.lock", lock.format("0" * 64))
     assert "no file of alpha" in envship("inspect", status=1).stderr
 
@@ -155,3 +157,95 @@ def test_a_changed_constraint_is_obeyed_over_a_lock():
     envship("lock")
     write("limits.txt", "alpha>=2\n")
     assert installed() == {"alpha": "2.0"}
+
+
+@pytest.mark.parametrize(
+    ("locked", "line", "is_met"),
+    [
+        ("1.0.post1", "delta==1.0.post2", False),
+        ("1.0rc1", "delta==1.0", False),
+        ("1.0+cpu", "delta==1.0+gpu", False),
+        ("1.0+cpu", "delta==1.0", True),
+        ("1.0", "Delta (==1.0.0)", True),
+        ("1.0", "delta\nbeta; sys_platform == 'linux'", False),
+        ("1.0", "delta\nbeta; sys_platform == 'win32'", True),
+        ("1.0", "delta>1; python_version < '3'\ndelta", True),
+        ("1.0", "./wheels/delta-1.0.post2-py3-none-any.whl", False),
+    ],
+)
+def test_a_lock_is_judged_by_the_standards(locked, line, is_met, wheels):
+    for version in ("1.0", "1.0rc1", "1.0.post1", "1.0.post2", "1.0+cpu", "1.0+gpu"):
+        make_wheel(wheels, "delta", version)
+    write("requirements.txt", f"delta==={locked}\n")
+    envship("lock")
+    write("requirements.txt", line)
+    assert ("warning" not in envship("inspect").stderr) == is_met
+    envship("inspect", "--locked", status=0 if is_met else 1)
+
+
+def test_locked_refuses_a_lock_that_is_missing_or_behind_and_changes_nothing():
+    write("requirements.txt", "alpha\nbeta\n")
+    assert "there is none for requirements.txt" in envship("inspect", "--locked", status=1).stderr
+    envship("lock")
+    assert installed("--locked") == {"alpha": "2.0", "beta": "1.0"}
+    assert (
+        "need pandas"
+        in envship(
+            "check", "--locked", write("job.py", "from pyspark.sql.functions import pandas_udf"), status=1
+        ).stderr
+    )
+    lock = Path("pylock.toml").read_text()
+    write("requirements.txt", "alpha\n")
+    for command in (["lock"], ["inspect", "pylock.toml"], ["submit", "--dry-run"]):
+        job = [write("plain.py")] if command[0] == "submit" else []
+        assert "no longer asks for beta" in envship(*command, "--locked", *job, status=1).stderr
+    assert Path("pylock.toml").read_text() == lock
+    assert installed() == {"alpha": "2.0"}
+
+
+@pytest.mark.parametrize("tool", ["envship", "uv"])
+def test_a_lock_is_behind_another_git_revision(tool):
+    library = kit.make_project("library", "library")
+    for number in (1, 2):
+        write("library/code/x.py", f"X = {number}\n")
+        last = kit.commit(library, f"v{number}")
+
+    def ask(revision):
+        address = f'library = {{ git = "file://{library}", rev = "{revision}" }}'
+        write(
+            "pyproject.toml",
+            f'[project]\nname = "app"\nversion = "1"\ndependencies = ["library"]\n[tool.uv.sources]\n{address}',
+        )
+
+    ask("v2")
+    envship("lock") if tool == "envship" else run(UV, "lock", "--no-index", "--python", shutil.which("python"))
+    for same in ("v2", last[:9]):
+        ask(same)
+        envship("inspect", "--locked")
+    ask("v1")
+    envship("inspect", "--locked", status=1)
+    assert evaluate("import library; print(library.X)") == "1"
+
+
+def test_a_lock_is_behind_the_new_needs_of_a_folder():
+    kit.make_project("lib", "mine", ["alpha==1.0"], dynamic=["dependencies"])
+    write("requirements.txt", "./lib\n")
+    envship("lock")
+    envship("inspect", "--locked")
+    write("lib/.needs", "alpha==1.5")
+    envship("inspect", "--locked", status=1)
+    assert installed() == {"mine": "1.0", "alpha": "1.5"}
+
+
+def test_a_workspaces_lock_governs_its_members(wheels, monkeypatch):
+    write("pyproject.toml", '[tool.uv.workspace]\nmembers = ["parts/*"]\n[tool.uv.sources]\ncommon.workspace = true\n')
+    kit.make_project("parts/etl", "etl", ["common"])
+    kit.make_project("parts/common", "common", ["alpha>=1"])
+    kit.make_project("parts/other", "other", ["gamma"])
+    run(UV, "lock", "--no-index", "--find-links", wheels, "--resolution", "lowest", "--python", shutil.which("python"))
+    monkeypatch.chdir("parts/etl")
+    assert installed("--locked") == {"etl": "1.0", "common": "1.0", "alpha": "1.0"}
+    kit.make_project(".", "etl", ["common", "beta"])
+    assert installed() == {"etl": "1.0", "common": "1.0", "alpha": "1.0", "beta": "1.0"}
+    kit.make_project(".", "etl", ["beta"])
+    assert installed() == {"etl": "1.0", "beta": "1.0"}

@@ -1,5 +1,6 @@
-#include "describe/lock_check.hpp"
+#include "describe/git_address.hpp"
 #include "describe/source.hpp"
+#include "resolve/lock_check.hpp"
 #include "sandbox.hpp"
 
 namespace envship::test {
@@ -30,6 +31,13 @@ TEST_F(Detection, ANamedFileIsKnownByItsNameOrItsContent) {
       {"Poetry.lock", "", &poetry_lock_format},
       {"Pipfile", "", &pipfile_format},
       {"a/Pipfile.lock", "", &pipfile_lock_format},
+      {"pdm.lock", "", &pdm_lock_format},
+      {"Pixi.toml", "", &pixi_format},
+      {"pixi.lock", "", &pixi_lock_format},
+      {"prod.conda-lock.yml", "", &conda_lock_format},
+      {"conda.yaml", "", &environment_yml_format},
+      {"python_env.yaml", "", &python_env_format},
+      {"setup.py", "", &setuptools_format},
       {"tool.py", "", &script_format}};
   for (const auto& [name, text, format] : cases)
     EXPECT_EQ(named_source(write(name, text), Environ()).format, format) << name;
@@ -42,10 +50,14 @@ TEST_F(Detection, EachFileWinsOverThoseBeforeIt) {
   variables = {{"VIRTUAL_ENV", root() / "active"}};
   write("pyproject.toml", "[tool.ruff]");
   EXPECT_EQ(found(), "active");
-  for (const auto* name : {"environment.yml", "Pipfile", "Pipfile.lock", "Requirements.txt"}) {
-    write(name);
+  for (const auto* name : {"setup.py", "environment.yml", "Pipfile"}) {
+    write(name, "install_requires");
     EXPECT_EQ(found(), name);
   }
+  write("Pipfile.lock");
+  EXPECT_EQ(found(), "Pipfile.lock for Pipfile");
+  write("Requirements.txt");
+  EXPECT_EQ(found(), "Requirements.txt");
   write("pylock.toml", "lock-version = '1.0'");
   EXPECT_EQ(found(), "pylock.toml for Requirements.txt");
   write("pyproject.toml", "[project]\ndependencies = []");
@@ -62,27 +74,26 @@ TEST_F(Detection, ARequirementsFileSeesOnlyTheVariablesThatItIsGiven) {
   const auto source =
       describe::named_source(write("r.txt", "a==${PIN}\nb==${PATH}\n-i https://x.example/simple"), Environ());
   const auto requirements = read(source, {.with = {"c"}, .variables = Environ({{"PIN", "1"}})}).requirements;
-  EXPECT_EQ(lines_to_meet(requirements, {}), (Strings{"a==1", "b==${PATH}", "c"}));
+  EXPECT_EQ(requirements.asked(), (Strings{"a==1", "b==${PATH}", "c"}));
   EXPECT_EQ(requirements.index_options.at(0).second, "https://x.example/simple");
 }
 
-TEST(LockCheck, NamesTheFirstLineThatTheLockDoesNotMeet) {
-  const describe::LockedPackages locked{{"alpha", "1.5"}, {"foo-bar", "2.0"}, {"built", ""}};
-  const std::array installed{
-      Package{.info = {.name = "alpha",
-                       .origin = "wheel",
-                       .depends = {"beta; extra == 'more'", "foo_bar; extra == 'fast'", "pyspark; extra == 'fast'"}}}};
-  const auto unmet = [&](const Strings& lines) { return first_unmet(lines, locked, installed).value_or("none"); };
-  EXPECT_EQ(unmet({"alpha>=1,<2", "Foo_Bar==2.*", "built>3", "alpha[fast]"}), "none");
-  EXPECT_EQ(unmet({"alpha", "alpha>=2", "gamma"}), "alpha>=2");
-  EXPECT_EQ(unmet({"gamma"}), "gamma");
-  EXPECT_EQ(unmet({"alpha[more]"}), "alpha[more]");
+TEST(LockCheck, CondaSpecsAreMetAsCondaReadsThem) {
+  const describe::CondaPackages locked{.specs = {"https://x.example/linux-64/python-3.11.9-h1_0.conda#00",
+                                                 "https://x.example/noarch/ca-certificates-2024.2.2-h2_0.tar.bz2"}};
+  for (const auto* spec : {"python", "python=3.11", "python 3.11.*", "ours::python >=3.9,<3.12", "python 3.9.*|3.11.*",
+                           "python=3.11.9=h1_0", "ca-certificates"})
+    EXPECT_EQ(resolve::first_unmet({.specs = {spec}}, locked), std::nullopt) << spec;
+  for (const auto* spec : {"python=3.1", "python==3.11.8", "python >3.11.9", "certificates"})
+    EXPECT_EQ(resolve::first_unmet({.specs = {spec}}, locked), spec);
 }
 
-TEST(LockCheck, AConstraintCountsOnlyForWhatIsInstalled) {
-  describe::Requirements requirements;
-  for (const auto* line : {"alpha<2", "beta<2"}) requirements.add(line, "", {}, describe::Role::constraint);
-  EXPECT_EQ(lines_to_meet(requirements, {{"beta", "1"}}), Strings{"beta<2"});
+TEST(GitAddress, IsTheSameInPipsAndInALocksSpelling) {
+  const auto pips = describe::parse_git_address("git+ssh://git@x.example/a/B.git@release/1#subdirectory=lib");
+  const auto locks = describe::parse_git_address("git+ssh://git@x.example/a/b?subdirectory=lib&branch=release%2F1#abc");
+  EXPECT_TRUE(pips.is_same_place(locks));
+  EXPECT_EQ((Strings{pips.revision, locks.revision, locks.commit}), (Strings{"release/1", "release/1", "abc"}));
+  EXPECT_FALSE(pips.is_same_place(describe::parse_git_address("git+ssh://git@x.example/a/b")));
 }
 
 }  // namespace

@@ -1,0 +1,29 @@
+#include "describe/pins.hpp"
+
+#include "describe/dependency_table.hpp"
+#include "environment/environment.hpp"
+
+namespace envship::describe {
+
+void add_pins(const std::vector<Pin>& pins, const fs::path& lock, Description& into) {
+  for (const Pin& pin : pins) {
+    if (!pin.vcs.is_null()) {
+      into.pins.append_range(parse_entries({{{"name", pin.name}, {"version", pin.version}, {"vcs", pin.vcs}}}));
+      // The locked commit replaces the branch that the project names.
+      Json commit{{"git", pin.vcs.at("url")}, {"rev", pin.vcs.at("commit-id")}};
+      if (pin.vcs.contains("subdirectory")) commit["subdirectory"] = pin.vcs["subdirectory"];
+      into.requirements.overrides.push_back(requirement_from(pin.name, commit));
+      continue;
+    }
+    into.pins.push_back(pin.location.empty() ? parse_entries({{{"name", pin.name}, {"version", pin.version}}}).front()
+                                             : locked_at(pin.name, pin.version, pin.location, "", lock.parent_path()));
+    if (!into.pins.back().folder.empty()) continue;  // A folder is built as it stands.
+    Json constraint = std::ranges::count(pins, pin.name, &Pin::name) > 1 ? pin.condition : Json::object();
+    constraint["version"] = pin.version;
+    for (const Json& file : pin.files) constraint["hashes"].push_back(file.at("hash"));
+    into.requirements.add(requirement_from(pin.name, constraint), std::format("{}: {}", lock, pin.name),
+                          lock.parent_path(), Role::constraint);
+  }
+}
+
+}  // namespace envship::describe
