@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Sequence
+from site import getusersitepackages
 from typing import Any, Dict, NamedTuple
 
 from envship._command import EnvshipError, flags, run
@@ -55,6 +56,8 @@ def plan(env: object, spark_version: str, variables: Any = None, **options: Any)
     options = {"for_": "session", "python": PYTHON, "with_secrets": True, **options}
     # The executors have no use for envship itself, which is large.
     without = [*options.pop("without", []), *([] if env else ["envship"])]
+    if not env and getusersitepackages() in sys.path:
+        options["user_site"] = getusersitepackages()
     arguments = flags(env=env or own_environment(), spark_version=spark_version, without=without, **options)
     started = time.time_ns()
     result = {**run("conf", arguments, variables), "started": started}

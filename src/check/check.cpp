@@ -21,6 +21,23 @@ bool can_start(const Subject& subject, const Findings& so_far, const Version& gl
          !std::ranges::contains(so_far, Severity::error, &Finding::severity);
 }
 
+/// A lock or a pin may have chosen delta-spark or its like for another Spark.
+Findings check_needs_of_pyspark(const Subject& subject) {
+  Findings findings;
+  for (const PackageInfo& info : subject.environment.packages | std::views::transform(&Package::info)) {
+    for (const std::string& line : info.depends) {
+      if (!line.starts_with("pyspark") || name_in(line) != "pyspark" || line.contains(';')) continue;
+      const std::string pin = join(split(line.substr(std::min(line.find_first_of("<>=!~"), line.size())), " ()"), "");
+      if (info.origin != "wheel" || pin == subject.pyspark_pin || spark::meets_pin(subject.spark, pin)) continue;
+      findings.push_back(
+          {Severity::warning, info.name,
+           std::format("{} needs pyspark{}, and the job runs on Spark {}", info.version, pin, subject.spark.str()),
+           std::format("leave {} unpinned, or choose its release for this Spark", info.name)});
+    }
+  }
+  return findings;
+}
+
 }  // namespace
 
 Findings check_spark(const Subject& subject) {
@@ -36,6 +53,7 @@ Findings check_spark(const Subject& subject) {
                                     compatibility.oldest_python.str(), compatibility.newest_python.str()),
                         "use Python " + compatibility.preferred_python.str()});
   }
+  findings.append_range(check_needs_of_pyspark(subject));
   if (subject.project == nullptr || !subject.project->scan.uses_arrow) return findings;
   const auto installed = subject.environment.distributions();
   for (const auto& [name, range] : compatibility.works) {

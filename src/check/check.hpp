@@ -14,6 +14,7 @@ struct Subject {
   Target target;
   Selection selection;
   Version spark;
+  std::string pyspark_pin;       ///< The project's own, of which the build has spoken already.
   Strings python_path;           ///< Spark's own modules, and the user's local --py-files.
   bool has_unseen_code = false;  ///< Remote --py-files, archives or jars may provide modules too.
   bool has_base_image = false;   ///< It may well have the libraries that the environment lacks.

@@ -6,6 +6,18 @@
 
 namespace envship::check {
 
+namespace {
+
+constexpr std::string_view port_it = "port it to Python 3, which is all that envship ships";
+
+/// Strangers have published packages under several of these names.
+bool is_of_python_2(std::string_view module) {
+  return one_of(module, {"urllib2", "urlparse", "httplib", "ConfigParser", "cPickle", "StringIO", "cStringIO", "Queue",
+                         "commands", "HTMLParser", "SocketServer", "BaseHTTPServer", "cookielib", "__builtin__"});
+}
+
+}  // namespace
+
 std::string package_for_module(const std::string& module) {
   static const std::map<std::string, std::string> renamed{{"attr", "attrs"},
                                                           {"bs4", "beautifulsoup4"},
@@ -70,6 +82,9 @@ Finding missing_module(const Subject& subject, const project::Import& import, co
   const std::string package = package_for_module(is_itself ? import.text : module);
   if (subject.environment.distributions().contains(package)) {
     finding.fix = std::format("check the module's name, and the version of {}", package);
+  } else if (is_itself && is_of_python_2(module) && !fix_within_project(subject.project->place, module)) {
+    finding.message = std::format("imports {}, which only Python 2 has", module);
+    finding.fix = port_it;
   } else {
     finding.fix =
         fix_within_project(subject.project->place, module)
@@ -95,6 +110,8 @@ Findings check_imports_by_name(const Subject& subject) {
 Findings check_syntax(const Subject& subject) {
   Findings findings;
   if (subject.project == nullptr) return findings;
+  for (const project::Mention& old : subject.project->scan.python_2)
+    findings.push_back({Severity::error, old.where(), "is written in Python 2: " + old.text, std::string(port_it)});
   for (const project::Mention& error : subject.project->scan.syntax_errors) {
     findings.push_back(
         {Severity::error, error.where(),

@@ -100,7 +100,8 @@ void require_free(const fs::path& path, Format format, bool force) {
 }
 
 /// A zip of modules is for the Python that is already there.
-Version python_on_path() {
+Version python_on_nodes(const Target& target) {
+  if (!target.python.empty()) return target.python;
   if (!find_program("python3")) return {};
   const Version version(cut(run({.arguments = {"python3", "--version"}}).out, " ").second);
   return version >= Version(3, 7) ? version.series() : Version();
@@ -150,10 +151,10 @@ Result pack(PackArguments arguments) {
 
   const config::Config config = pipeline::configure(arguments.flags);
   pipeline::Stores stores(config);
-  const bool is_for_nodes_python = settings.format == Format::py_files && config.target.python.empty();
+  const bool is_zip_of_modules = settings.format == Format::py_files;
   const pipeline::Built built =
       build(config, stores, pipeline::choose_source(config),
-            {.for_cluster = false, .python_on_nodes = is_for_nodes_python ? python_on_path() : Version()});
+            {.for_cluster = false, .python_on_nodes = is_zip_of_modules ? python_on_nodes(config.target) : Version()});
   check_binaries(config, built, settings.selection);
 
   const fs::path path = choose_path(arguments, settings, built.environment.name);

@@ -22,6 +22,7 @@ Subcommand& Subcommand::environment_options(config::Flags& flags) {
       .option("--with PACKAGE", flags.with, "Add a package; conda:NAME takes it from conda-forge")
       .option("--without PACKAGE", flags.without, "Leave a package out")
       .option("--python VERSION", flags.python, "The Python to ship: a version, or an interpreter's path")
+      .option("--user-site FOLDER", flags.user_site, "")
       .option("--extra NAME", flags.extras, "Include an extra of the project")
       .option("--group NAME", flags.groups, "Include a dependency group of the project")
       .flag("--upgrade", flags.upgrade, "Resolve again, to the newest versions allowed")

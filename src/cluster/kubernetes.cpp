@@ -214,6 +214,7 @@ class Kubernetes final : public Backend {
 
 }  // namespace
 
-const BackendKind kubernetes_backend{.master_prefix = "k8s://", .example = "k8s://URL", .make = make<Kubernetes>};
+const BackendKind kubernetes_backend{
+    .master_prefix = "k8s://", .example = "k8s://URL", .make = make<Kubernetes>, .facts = {.runs_image = true}};
 
 }  // namespace envship::cluster

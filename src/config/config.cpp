@@ -2,6 +2,7 @@
 
 #include "config/virtualenv.hpp"
 #include "environment/environment.hpp"
+#include "spark/compatibility.hpp"
 
 namespace envship::config {
 namespace {
@@ -14,6 +15,7 @@ Packages packages_in(const Flags& flags) {
   Packages packages{.env = flags.env,
                     .conda_name = flags.conda_name,
                     .python = flags.python,
+                    .user_site = flags.user_site,
                     .extras = flags.extras,
                     .groups = flags.groups,
                     .upgrade = flags.upgrade,
@@ -91,17 +93,38 @@ spark::Submission completed(spark::Submission submission, const Cluster& cluster
   return submission;
 }
 
-Version spark_version_of(const Flags& flags, const Target& target, const Cluster& cluster, const MasterFacts& facts) {
-  if (!flags.spark_version.empty()) {
-    const Version named(flags.spark_version);
-    if (!named.empty() && named[0] <= 9) return named;
-    throw Error("`{}` is not a Spark version", flags.spark_version).hint("write it as 3.5 or 3.5.5");
-  }
+/// Only the Apache project's own images are known to carry Spark's version as their tag.
+Version spark_in_image(const Config& config) {
+  const std::string image = config.submission.get("spark.kubernetes.container.image", config.transport.image_base);
+  const auto [name, tag] = cut(fs::path(image).filename().native(), ":");
+  const Version version(trim(tag, "v"));
+  return one_of(name, {"spark", "spark-py"}) && version >= Version(2, 4) && version < Version(9, 0) ? version
+                                                                                                    : Version();
+}
+
+Version named_spark(const std::string& text) {
+  const Version named(text);
+  if (text.empty() || (!named.empty() && named[0] <= 9)) return named;
+  throw Error("`{}` is not a Spark version", text).hint("write it as 3.5 or 3.5.5");
+}
+
+void settle_spark_version(Config& config, const Flags& flags, const MasterFacts& facts) {
+  Cluster& cluster = config.cluster;
+  const Version& of_target = config.target.spark;
+  cluster.spark = named_spark(flags.spark_version);
+  cluster.spark_was_named = !cluster.spark.empty() || !of_target.empty();
+  if (!cluster.spark.empty()) return;
   // Where this machine's Spark submits, its jars and pyspark go to the nodes, so it is the cluster's Spark too.
-  const bool is_remote = cluster.submitted_elsewhere || facts.lacks_spark_4;
-  if (cluster.local_spark && (!is_remote || target.spark.empty())) return cluster.local_spark->version;
-  if (!target.spark.empty()) return target.spark;
-  return is_remote ? usual_remote_spark : Version(embedded_spark);
+  const bool has_own_spark = cluster.submitted_elsewhere || (facts.runs_image && cluster.deploy_mode == "cluster");
+  if (cluster.local_spark && !has_own_spark && (!facts.lacks_spark_4 || of_target.empty())) {
+    cluster.spark = cluster.local_spark->version;
+  } else {
+    cluster.spark = of_target.empty() ? spark_in_image(config) : of_target;
+  }
+  if (!cluster.spark.empty()) return;
+  const bool is_remote = has_own_spark || facts.lacks_spark_4;
+  cluster.spark = spark::version_for_pin(cluster.pyspark_pin, is_remote ? usual_remote_spark : Version(embedded_spark));
+  cluster.spark_is_assumed = is_remote;
 }
 
 Transport transport_in(const Flags& flags, const Environ& variables) {
@@ -147,8 +170,8 @@ Config merge(const Flags& typed, const Implied& implied, const Surroundings& her
   const MasterFacts facts = lookups.facts_of(cluster.master);
   const bool implies_cluster_mode = facts.is_gateway || cluster.master == "yarn-cluster";
   cluster.deploy_mode = config.submission.get("spark.submit.deployMode", implies_cluster_mode ? "cluster" : "client");
-  cluster.spark = spark_version_of(flags, config.target, cluster, facts);
-  cluster.spark_was_named = !flags.spark_version.empty() || !config.target.spark.empty();
+  cluster.pyspark_pin = lookups.pyspark_pin(config);
+  settle_spark_version(config, flags, facts);
   return with_virtualenv_settings(std::move(config), lookups);
 }
 

@@ -13,7 +13,8 @@ struct Packages {
   std::string env;
   std::string conda_name;
   std::string python;
-  Strings wheels;  ///< Of --with, as is `conda`.
+  std::string user_site;  ///< That of a notebook, whose own environment is shipped.
+  Strings wheels;         ///< Of --with, as is `conda`.
   Strings conda;
   Strings without;
   Strings extras;
@@ -59,7 +60,9 @@ struct Cluster {
   bool submitted_elsewhere = false;
   std::string behind_livy;
   Version spark;
-  bool spark_was_named = false;  ///< By a flag, the profile or the target.
+  bool spark_was_named = false;   ///< By a flag, the profile or the target.
+  bool spark_is_assumed = false;  ///< The cluster has a Spark of its own, and nothing says which.
+  std::string pyspark_pin;        ///< The project's.
   std::optional<spark::Installation> local_spark;
 };
 
@@ -100,12 +103,14 @@ struct Implied {
 struct MasterFacts {
   bool is_gateway = false;     ///< It takes a request and submits for itself, in cluster mode.
   bool lacks_spark_4 = false;  ///< Spark 4 has dropped it, so the embedded Spark is no guide to its version.
+  bool runs_image = false;     ///< In cluster mode the job has the image's Spark, whichever one submits it.
 };
 
 /// What merging has to ask of the folders above this one.
 struct Lookups {
   std::function<MasterFacts(const std::string& master)> facts_of;
   std::function<std::optional<spark::Installation>()> find_spark;
+  std::function<std::string(const Config& so_far)> pyspark_pin = [](const Config&) { return ""; };
   /// Fetches a file from a store, with the settings so far.
   std::function<fs::path(const Config& so_far, const std::string& uri)> download;
 };

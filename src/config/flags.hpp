@@ -10,6 +10,7 @@ struct Flags {
   std::string env;
   std::string conda_name;
   std::string python;
+  std::string user_site;
   Strings with;
   Strings without;
   Strings extras;

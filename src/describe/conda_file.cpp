@@ -121,6 +121,16 @@ std::string conda_name_in(std::string_view spec) {
   return lower(spec.substr(0, spec.find_first_of(" =<>!~[")));
 }
 
+std::string conda_versions_in(std::string_view spec) {
+  if (spec.contains("::")) spec.remove_prefix(spec.rfind("::") + 2);
+  Strings choices = split(cut(spec.substr(conda_name_in(spec).size()), "[").first, "|");
+  for (std::string& choice : choices) {
+    if (!starts_with_any(choice, {"<", ">", "!", "~", "=="}))
+      choice = std::format("=={}.*", trim(split(choice + " *", "= ").front(), ".*"));
+  }
+  return join(choices, "|");
+}
+
 std::pair<std::string, std::string> conda_package_at(const std::string& address) {
   const std::string file = fs::path(cut(address, "#").first).filename();
   const std::string without_build = file.substr(0, file.rfind('-'));

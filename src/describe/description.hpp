@@ -39,6 +39,8 @@ struct Description {
 
   /// The names that each project asked for when it was locked, if the lock says. A lock of one file has them under "".
   std::map<std::string, Strings> locked_for;
+  std::map<std::string, Version> newest_pythons;  ///< That each locked package has a wheel for. Empty for any.
+  std::string locked_pyspark;
 };
 
 /// What a reader needs beside the file.

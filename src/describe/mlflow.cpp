@@ -18,6 +18,7 @@ void read_python_env(const fs::path& file, const Choices&, Description& into) {
     if (lower(key) == "python") {
       // MLflow notes the very release that trained the model, and conda-forge does not have every one.
       requirements.requires_python = std::format("=={}.*", Version(value.get<std::string>()).series().str());
+      requirements.python_is_only_usual = true;
     } else {
       for (const Json& line : value) requirements.add(line.get<std::string>(), file, file.parent_path());
     }

@@ -2,6 +2,7 @@
 
 #include "describe/dependency_table.hpp"
 #include "describe/formats.hpp"
+#include "describe/lock_outline.hpp"
 #include "describe/pins.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
@@ -44,8 +45,8 @@ void add_pdm_sources(Requirements& requirements, const Json& pdm) {
 Pin pdm_pin(const Json& package) {
   Pin pin{.name = normal_name(package.value("name", "")),
           .version = package.value("version", ""),
-          .files = at_path(package, "/files"),
           .location = package.value("path", package.value("url", ""))};
+  pin.set_files(at_path(package, "/files"));
   if (package.contains("marker")) pin.condition["markers"] = package["marker"];
   if (package.contains("git")) {
     const std::string revision = package.value("ref", "");
@@ -56,14 +57,18 @@ Pin pdm_pin(const Json& package) {
   return pin;
 }
 
+Json pdm_pins(const Json& lock) {
+  std::vector<Pin> pins;
+  for (const Json& package : at_path(lock, "/package")) {
+    if (!package.contains("extras")) pins.push_back(pdm_pin(package));  // It has an entry without them too.
+  }
+  return pins;
+}
+
 void read_pdm_lock(const fs::path& file, const Choices& choices, Description& into) {
   pyproject_format.read(file.parent_path() / "pyproject.toml", choices, into);
-  std::vector<Pin> pins;
-  for (const Json& package : read_toml(file).value("package", Json::array())) {
-    if (package.contains("extras")) continue;  // The package has an entry without them too.
-    Pin& pin = pins.emplace_back(pdm_pin(package));
-    pin.location = with_project_root(pin.location, file.parent_path());
-  }
+  std::vector<Pin> pins = outline_of_lock(file, pdm_pins);
+  for (Pin& pin : pins) pin.location = with_project_root(pin.location, file.parent_path());
   add_pins(pins, file, into);
 }
 

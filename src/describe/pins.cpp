@@ -1,12 +1,19 @@
 #include "describe/pins.hpp"
 
 #include "describe/dependency_table.hpp"
+#include "describe/lock_outline.hpp"
 #include "environment/environment.hpp"
 
 namespace envship::describe {
 
+void Pin::set_files(const Json& files) {
+  for (const Json& file : files) hashes.push_back(file.at("hash"));
+  newest_python = newest_python_among(files);
+}
+
 void add_pins(const std::vector<Pin>& pins, const fs::path& lock, Description& into) {
   for (const Pin& pin : pins) {
+    note_locked(into, pin.name, pin.version, pin.newest_python);
     if (!pin.vcs.is_null()) {
       into.pins.append_range(parse_entries({{{"name", pin.name}, {"version", pin.version}, {"vcs", pin.vcs}}}));
       // The locked commit replaces the branch that the project names.
@@ -20,7 +27,7 @@ void add_pins(const std::vector<Pin>& pins, const fs::path& lock, Description& i
     if (!into.pins.back().folder.empty()) continue;  // A folder is built as it stands.
     Json constraint = std::ranges::count(pins, pin.name, &Pin::name) > 1 ? pin.condition : Json::object();
     constraint["version"] = pin.version;
-    for (const Json& file : pin.files) constraint["hashes"].push_back(file.at("hash"));
+    constraint["hashes"] = pin.hashes;
     into.requirements.add(requirement_from(pin.name, constraint), std::format("{}: {}", lock, pin.name),
                           lock.parent_path(), Role::constraint);
   }

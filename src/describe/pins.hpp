@@ -10,10 +10,15 @@ struct Pin {
   std::string name;
   std::string version;
   Json condition = Json::object();  ///< "markers" or "python", which tell several versions of one package apart.
-  Json files;                       ///< Each with its "hash".
-  Json vcs;                         ///< As a pylock.toml has it.
-  std::string location;             ///< The path or the address of a package that comes from no index.
+  Strings hashes;
+  Version newest_python;  ///< That it has a wheel for.
+  Json vcs;               ///< As a pylock.toml has it.
+  std::string location;   ///< The path or the address of a package that comes from no index.
+
+  /// Takes the lock's list, in which each has "file" and "hash".
+  void set_files(const Json& files);
 };
+ENVSHIP_JSON(Pin, name, version, condition, hashes, newest_python, vcs, location)
 
 void add_pins(const std::vector<Pin>& pins, const fs::path& lock, Description& into);
 

@@ -46,8 +46,12 @@ void add_pipenv(Requirements& requirements, const Json& document, const PipenvNa
     add_table(requirements,
               group == "dev" ? at_path(document, names.development) : named_part(document, group, "group", file), file);
   }
-  if (const Json& python = at_path(settings, "/requires/python_version"); python.is_string())
-    requirements.requires_python = std::format("=={}.*", python.get<std::string>());
+  for (const auto* key : {"/requires/python_version", "/requires/python_full_version"}) {
+    // A bare "3" asks for nothing.
+    if (const Json& python = at_path(settings, key); python.is_string() && python.get<std::string>().contains('.'))
+      requirements.requires_python = std::format("=={}.*", python.get<Version>().series().str());
+  }
+  requirements.python_is_only_usual = true;
 }
 
 void read_pipfile(const fs::path& pipfile, const Choices& choices, Description& into) {

@@ -1,4 +1,5 @@
 #include "describe/formats.hpp"
+#include "describe/lock_outline.hpp"
 #include "describe/pins.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
@@ -8,7 +9,7 @@ namespace {
 
 Pin poetry_pin(const Json& package, const Json& lock) {
   Pin pin{.name = normal_name(package.value("name", "")), .version = package.at("version")};
-  pin.files = package.value("files", at_path(lock, "/metadata/files/" + pin.name));
+  pin.set_files(package.value("files", at_path(lock, "/metadata/files/" + pin.name)));
   // Older locks have only the Python versions.
   if (const Json& markers = at_path(package, "/markers"); markers.is_null()) {
     pin.condition["python"] = package.value("python-versions", "*");
@@ -26,12 +27,15 @@ Pin poetry_pin(const Json& package, const Json& lock) {
   return pin;
 }
 
-void read_poetry_lock(const fs::path& file, const Choices& choices, Description& into) {
-  pyproject_format.read(file.parent_path() / "pyproject.toml", choices, into);
-  const Json lock = read_toml(file);
+Json poetry_pins(const Json& lock) {
   std::vector<Pin> pins;
   for (const Json& package : at_path(lock, "/package")) pins.push_back(poetry_pin(package, lock));
-  add_pins(pins, file, into);
+  return pins;
+}
+
+void read_poetry_lock(const fs::path& file, const Choices& choices, Description& into) {
+  pyproject_format.read(file.parent_path() / "pyproject.toml", choices, into);
+  add_pins(outline_of_lock(file, poetry_pins), file, into);
 }
 
 }  // namespace

@@ -1,12 +1,17 @@
 // pylock.toml, the standard lock (PEP 751).
 #include "describe/formats.hpp"
+#include "describe/lock_outline.hpp"
 #include "document/documents.hpp"
 
 namespace envship::describe {
 namespace {
 
 void read_pylock(const fs::path& file, const Choices&, Description& into) {
-  const Json lock = read_toml(file);
+  const Json lock = outline_of_lock(file, [](Json whole) {
+    whole["packages"] = outline_of_packages(at_path(whole, "/packages"));
+    return whole;
+  });
+  note_locked(into, lock.at("packages"));
   into.requirements.requires_python = lock.value("requires-python", "");
   if (const Json& names = at_path(lock, "/tool/envship/locked-for"); names.is_array()) into.locked_for[""] = names;
   into.lock = {LockFile::Syntax::pylock, file};

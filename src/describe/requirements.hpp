@@ -38,8 +38,9 @@ struct Requirements {
   Strings build_arguments;  ///< For the resolver and the installer.
   std::vector<fs::path> local_paths;
   std::string requires_python;
-  Strings problems;  ///< Lines that cannot work on this machine. They are reported together.
-  Strings foreign;   ///< What was left out because only another system has it.
+  bool python_is_only_usual = false;  ///< It is the one that the authors had, and no limit of the code.
+  Strings problems;                   ///< Lines that cannot work on this machine. They are reported together.
+  Strings foreign;                    ///< What was left out because only another system has it.
   Strings warnings;
 
   /// The files that have been read, each with whether that is still going on.

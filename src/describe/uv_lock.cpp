@@ -1,14 +1,15 @@
 // uv.lock. Its format is uv's own affair, so only uv picks the packages from it.
-#include "base/hash.hpp"
-#include "cache/cache.hpp"
 #include "describe/formats.hpp"
+#include "describe/lock_outline.hpp"
 #include "document/documents.hpp"
 
 namespace envship::describe {
 namespace {
 
 Json outline_of_uv_lock(const Json& lock) {
-  Json outline{{"requires-python", lock.value("requires-python", "")}, {"locked-for", Json::object()}};
+  Json outline{{"requires-python", lock.value("requires-python", "")},
+               {"locked-for", Json::object()},
+               {"packages", outline_of_packages(at_path(lock, "/package"))}};
   for (const Json& package : at_path(lock, "/package")) {
     if (!package.contains("metadata")) continue;  // Which only a local project has.
     Json& names = outline["locked-for"][package.value("name", "")] = Json::array();
@@ -18,10 +19,8 @@ Json outline_of_uv_lock(const Json& lock) {
 }
 
 void read_uv_lock(const fs::path& file, const Choices&, Description& into) {
-  // A lock of a few hundred packages takes longer to parse than all the rest of a submit.
-  const std::string text = read_text(file);
-  const Json outline = cache::memo(key_of("outline of uv.lock", text),
-                                   [&] { return outline_of_uv_lock(parse_toml(text, file.native())); });
+  const Json outline = outline_of_lock(file, outline_of_uv_lock);
+  note_locked(into, outline.at("packages"));
   into.requirements.requires_python = outline.at("requires-python");
   into.locked_for = outline.at("locked-for");
   into.lock = {LockFile::Syntax::uv, file};

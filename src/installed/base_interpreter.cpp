@@ -2,8 +2,6 @@
 #include "base/machine.hpp"
 #include "base/process.hpp"
 #include "environment/elf.hpp"
-#include "environment/from_cluster.hpp"
-#include "installed/records.hpp"
 #include "installed/survey.hpp"
 
 namespace envship::installed {
@@ -12,20 +10,6 @@ namespace {
 constexpr std::string_view describer =
 #include "installed/describe_python.py.inc"
     ;
-
-/// Copies a folder of the installation. Links to files become copies, since their targets may stay behind.
-void add_folder(Survey& survey, std::vector<File>& files, const fs::path& folder, const std::string& path,
-                const Skip& skip = {}) {
-  if (!fs::is_directory(folder)) return;
-  survey.outside.push_back(folder);
-  const auto skip_more = [&](std::string_view inner, std::string_view name) {
-    return name == "__pycache__" || (skip && skip(inner, name));
-  };
-  for (const Found& found : walk(folder, skip_more)) {
-    if (fs::is_regular_file(folder / found.path))
-      files.push_back(File::copy_of(folder / found.path, path + "/" + found.path));
-  }
-}
 
 Survey::Part interpreter_part(Survey& survey, const Json& about) {
   const Interpreter& python = survey.python;
@@ -71,25 +55,20 @@ Survey::Part system_data_part(Survey& survey, const Json& about) {
   return part;
 }
 
-/// The installation's own packages go behind the venv's on sys.path, as they do in the original.
-void add_system_sites(Survey& survey, const Json& sites) {
-  Survey::Part part{.info = {.name = "system-site-packages", .origin = "files"}};
-  std::string pth;
-  for (const auto& [index, site] : std::views::enumerate(sites.get<std::vector<fs::path>>())) {
-    add_folder(survey, part.files, site, std::format("{}/__system__/{}", survey.python.site_packages(), index),
-               [](std::string_view path, auto) { return comes_from_cluster(cut(path, "-").first); });
-    pth += std::format("import os, site, sys; site.addsitedir(os.path.join(sys.prefix, '{}/__system__/{}'))\n",
-                       survey.python.site_packages(), index);
-    for (const fs::path& path : list_folder(site)) {
-      if (path.extension() == ".dist-info") part.info.provides.merge(read_metadata(path).provides);
-    }
-  }
-  std::erase_if(part.info.provides, [](const auto& entry) { return comes_from_cluster(entry.first); });
-  part.files.push_back(File::with_text(survey.python.site_packages() + "/~system.pth", pth));
-  survey.parts.push_back(std::move(part));
-}
-
 }  // namespace
+
+void add_folder(Survey& survey, std::vector<File>& files, const fs::path& folder, const std::string& path,
+                const Skip& skip) {
+  if (!fs::is_directory(folder)) return;
+  survey.outside.push_back(folder);
+  const auto skip_more = [&](std::string_view inner, std::string_view name) {
+    return name == "__pycache__" || (skip && skip(inner, name));
+  };
+  for (const Found& found : walk(folder, skip_more)) {
+    if (fs::is_regular_file(folder / found.path))
+      files.push_back(File::copy_of(folder / found.path, path + "/" + found.path));
+  }
+}
 
 void add_base_interpreter(Survey& survey, const fs::path& python, bool with_its_packages) {
   const Command describe{.arguments = {python, "-I", "-S", "-B", "-c", std::string(describer)}};
@@ -104,7 +83,7 @@ void add_base_interpreter(Survey& survey, const fs::path& python, bool with_its_
     throw Error("{} is not CPython", python).hint("choose another with --python");
   survey.parts.push_back(interpreter_part(survey, about));
   survey.parts.push_back(system_data_part(survey, about));
-  if (with_its_packages) add_system_sites(survey, about.at("sites"));
+  if (with_its_packages) survey.other_sites = about.at("sites");
 }
 
 }  // namespace envship::installed

@@ -38,21 +38,20 @@ class Ownership {
   /// A distribution that conda installed only adds its name. Any other takes its files, from conda if need be.
   void claim_distributions() {
     const std::string site = survey_.python.site_packages() + "/";
-    Strings unowned;
+    std::vector<const File*> unowned;
     for (const auto& [file, owner] : std::views::zip(files_, owners_)) {
       if (!file.path.starts_with(site) || !ends_with_any(file.path, {".dist-info/METADATA", ".egg-info/PKG-INFO"}))
         continue;
       const std::string folder(bundle::parent_of(file.path));
       if (folder.find('/', site.size()) != std::string::npos) continue;
       if (owner == nobody) {
-        unowned.push_back(folder);
+        unowned.push_back(&file);
       } else {
         const auto [name, version] = cut(fs::path(folder).stem().native(), "-");
         survey_.parts[owner].info.provides[normal_name(name)] = cut(version, "-").first;
       }
     }
-    for (const Record& record :
-         parallel_map(unowned, [&](const auto& folder) { return read_wheel_record(survey_.root, folder); })) {
+    for (const Record& record : parallel_map(unowned, [&](const File* metadata) { return record_beside(*metadata); })) {
       const auto replaced =
           std::ranges::find(survey_.parts, record.info.name, [](const auto& part) { return part.info.name; });
       // A name alone proves nothing: conda's tzdata is not Python's.
@@ -80,6 +79,27 @@ class Ownership {
   }
 
  private:
+  /// Debian's packages and old installs have no RECORD. Theirs are the modules that they name as their own.
+  [[nodiscard]] Record record_beside(const File& metadata) const {
+    const fs::path on_disk = fs::path(metadata.source).parent_path();
+    const std::string folder(bundle::parent_of(metadata.path));
+    Record record = read_wheel_record(on_disk, folder);
+    if (!record.paths.empty()) return record;
+    const std::string site = survey_.python.site_packages() + "/";
+    Strings starts{folder + "/"};
+    for (const auto& name :
+         split(try_read_file(on_disk / "top_level.txt").value_or(replace_all(record.info.name, "-", "_")))) {
+      starts.push_back(site + name + ".");
+      // A namespace is shared with other distributions.
+      if (positions_.contains(site + name + "/__init__.py")) starts.push_back(site + name + "/");
+    }
+    for (const File& file : files_) {
+      const auto is_under = [&](const std::string& start) { return file.path.starts_with(start); };
+      if (std::ranges::any_of(starts, is_under)) record.paths.push_back({.path = file.path});
+    }
+    return record;
+  }
+
   /// Adds the record's package, and returns how many of its files are gone.
   std::size_t claim(const Record& record) {
     std::size_t missing = 0;

@@ -95,6 +95,7 @@ Survey survey_prefix(const fs::path& root, std::vector<Found> scan) {
   for (const Found& found : std::exchange(scan, {})) {
     if (!is_replaced(found.path, survey.python, is_venv)) files.push_back(File::found(found, survey.root));
   }
+  merge_other_sites(survey, files);
   assign_owners(survey, std::move(files));
   if (seal) {
     for (File& file : survey.parts | std::views::transform(&Survey::Part::files) | std::views::join)
@@ -104,6 +105,14 @@ Survey survey_prefix(const fs::path& root, std::vector<Found> scan) {
   bring_in_editables(survey);
   if (is_venv) add_shared_libraries(survey);
   return survey;
+}
+
+/// For a survey with no root.
+void add_other_sites(Survey& survey) {
+  std::vector<File> files;
+  merge_other_sites(survey, files);
+  assign_owners(survey, std::move(files));
+  bring_in_editables(survey);
 }
 
 Survey survey_cached(const fs::path& root) {
@@ -219,9 +228,22 @@ Environment read_interpreter(const fs::path& python, SitePackages site_packages)
   return remembered(python, key_of(stamp_of(python), with_its_packages), false, [=] {
     Survey survey;
     add_base_interpreter(survey, python, with_its_packages);
+    add_other_sites(survey);
     add_shared_libraries(survey);
     return survey;
   });
+}
+
+void add_user_site(Environment& environment, const fs::path& folder) {
+  const Environment site = remembered(folder, key_of(environment.python.library, environment.arch), false,
+                                      [folder, python = environment.python, arch = environment.arch] {
+                                        Survey survey{.python = python, .arch = arch, .other_sites = {folder}};
+                                        add_other_sites(survey);
+                                        survey.parts.back().info.name = "user-site-files";
+                                        return survey;
+                                      });
+  for (const auto& name : site.distributions() | std::views::keys) environment.remove_distribution(name);
+  environment.packages.append_range(site.packages);
 }
 
 }  // namespace envship::installed

@@ -14,5 +14,7 @@ namespace envship::installed {
 enum class SitePackages : std::uint8_t { left_out, included };
 /// A Python installation that is not an environment.
 [[nodiscard]] Environment read_interpreter(const fs::path& python, SitePackages site_packages);
+/// Adds the packages of `pip install --user`. Python finds them first, so they replace any of the same name.
+void add_user_site(Environment& environment, const fs::path& folder);
 
 }  // namespace envship::installed

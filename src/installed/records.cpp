@@ -82,10 +82,10 @@ PackageInfo read_metadata(const fs::path& dist_info) {
   return info;
 }
 
-Record read_wheel_record(const fs::path& prefix, const std::string& dist_info) {
-  Record record{.info = read_metadata(prefix / dist_info)};
+Record read_wheel_record(const fs::path& on_disk, const std::string& dist_info) {
+  Record record{.info = read_metadata(on_disk)};
   const std::string site = std::string(bundle::parent_of(dist_info)) + "/";
-  for (std::string_view row : lines(try_read_file(prefix / dist_info / "RECORD").value_or(""))) {
+  for (std::string_view row : lines(try_read_file(on_disk / "RECORD").value_or(""))) {
     // The path may hold commas, and is then quoted. The other two fields never do.
     const std::size_t size_comma = row.rfind(',');
     const std::size_t hash_comma = row.substr(0, size_comma).rfind(',');

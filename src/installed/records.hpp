@@ -21,8 +21,8 @@ struct Record {
 
 /// A distribution's name, version, licence and requirements, from its METADATA or PKG-INFO.
 [[nodiscard]] PackageInfo read_metadata(const fs::path& dist_info);
-/// `dist_info` is relative to `prefix`.
-[[nodiscard]] Record read_wheel_record(const fs::path& prefix, const std::string& dist_info);
+/// `dist_info` is the path in the environment of the folder `on_disk`.
+[[nodiscard]] Record read_wheel_record(const fs::path& on_disk, const std::string& dist_info);
 [[nodiscard]] Record read_conda_record(const fs::path& file);
 [[nodiscard]] std::vector<fs::path> conda_record_files(const fs::path& prefix);
 

@@ -19,10 +19,16 @@ struct Survey {
   std::string arch;
   std::map<std::string, std::string> variables;
   std::vector<Part> parts;
+  Strings other_sites;  ///< Folders of packages that Python searches after the root's own, in order.
   Strings warnings;
   Strings outside;  ///< Files and folders beyond the root that were read. A change in one makes the survey stale.
 };
 
+/// Copies a folder from outside the root. Links to files become copies, since their targets may stay behind.
+void add_folder(Survey& survey, std::vector<File>& files, const fs::path& folder, const std::string& path,
+                const Skip& skip = {});
+/// Adds to site-packages whatever Python would import from the other sites.
+void merge_other_sites(Survey& survey, std::vector<File>& files);
 /// Deals the files out to the packages whose records name them. What is on disk wins over any record.
 void assign_owners(Survey& survey, std::vector<File> files);
 /// Makes inner links relative, and replaces those that lead outside with what they lead to.

@@ -21,9 +21,24 @@ resolve::SparkNeeds spark_needs(const config::Config& config, const Goal& goal) 
                             .arrow_packages = {"pandas", "pyarrow"},
                             .needs_setuptools_from = spark.needs_setuptools_from};
   // An artifact that is packed for no Spark in particular gets what its requirements say, and nothing else.
-  if (goal.for_cluster || config.cluster.spark_was_named) needs.constraints = spark.constraints;
-  if (!goal.python_on_nodes.empty()) needs.preferred_python = needs.oldest_python = goal.python_on_nodes;
+  if (goal.for_cluster || config.cluster.spark_was_named) {
+    needs.constraints = spark.constraints;
+    needs.pyspark_versions = spark::likely_versions(config.cluster.spark, config.cluster.pyspark_pin);
+  } else {
+    needs.oldest_python = {3, 7};
+  }
+  if (!goal.python_on_nodes.empty())
+    needs.preferred_python = needs.oldest_python = needs.newest_python = goal.python_on_nodes;
   return needs;
+}
+
+void say_which_spark(const config::Cluster& cluster) {
+  if (!spark::meets_pin(cluster.spark, cluster.pyspark_pin)) {
+    report::warn(std::format("the project asks for pyspark{}, and the job gets that of Spark {}, which runs it",
+                             cluster.pyspark_pin, cluster.spark.str()));
+  } else if (cluster.spark_is_assumed) {
+    report::note(std::format("Assuming Spark {} on the cluster; --spark-version names another", cluster.spark.str()));
+  }
 }
 
 LocalBundle download_finished(Stores& stores, const Source& source) {
@@ -89,17 +104,24 @@ Source choose_source(const config::Config& config) {
   return source;
 }
 
+describe::Choices choices_of(const config::Config& config) {
+  const config::Packages& packages = config.packages;
+  return {.with = packages.wheels,
+          .extras = packages.extras,
+          .groups = packages.groups,
+          .platform = config.target.platform,
+          .working_folder = config.here.working_folder,
+          .variables = config.here.variables};
+}
+
 resolve::Order order_for(const config::Config& config, const Source& source, const Goal& goal) {
   const config::Packages& packages = config.packages;
-  describe::Choices choices{.with = packages.wheels,
-                            .extras = packages.extras,
-                            .groups = packages.groups,
-                            .platform = config.target.platform,
-                            .working_folder = config.here.working_folder,
-                            .variables = config.here.variables};
+  describe::Choices choices = choices_of(config);
   if (goal.for_cluster) choices.with.append_range(cluster::kind_of(config.cluster.master).driver_packages);
+  if (goal.for_cluster && !goal.lock_only) say_which_spark(config.cluster);
   return resolve::order_from(source, {.choices = choices,
                                       .python = packages.python,
+                                      .user_site = packages.user_site,
                                       .with_conda = packages.conda,
                                       .without = packages.without,
                                       .target = config.target,

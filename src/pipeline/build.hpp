@@ -31,6 +31,7 @@ void announce(const describe::Source& source, const config::Config& config);
 /// Finds the source, and announces it.
 [[nodiscard]] describe::Source choose_source(const config::Config& config);
 
+[[nodiscard]] describe::Choices choices_of(const config::Config& config);
 /// Reads the source's description, and puts beside it all else that decides the environment.
 [[nodiscard]] resolve::Order order_for(const config::Config& config, const describe::Source& source, const Goal& goal);
 /// The environment with every file at hand. A bundle is extracted for it.

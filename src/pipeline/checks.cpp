@@ -12,6 +12,7 @@ check::Subject subject_of(const config::Config& config, const Built& built, cons
                          .target = config.target,
                          .selection = selection,
                          .spark = config.cluster.spark,
+                         .pyspark_pin = config.cluster.pyspark_pin,
                          .variables = config.here.variables};
   if (const auto spark = spark_at_hand(config)) subject.python_path = spark->python_path();
   for (const auto& file : split(config.submission.get(spark::py_files_list.key), ",")) {

@@ -2,6 +2,8 @@
 
 #include "cache/cache.hpp"
 #include "cluster/backends.hpp"
+#include "describe/pyspark_pin.hpp"
+#include "pipeline/build.hpp"
 #include "pipeline/stores.hpp"
 
 namespace envship::pipeline {
@@ -14,6 +16,14 @@ fs::path download_requirements(const config::Config& config, const std::string& 
   return file;
 }
 
+std::string pyspark_pin_of(const config::Config& config) {
+  try {
+    return pyspark_pin(find_source(config), choices_of(config));
+  } catch (const Error&) {
+    return "";  // A command that builds will come to the same fault, and the others have no need of the file.
+  }
+}
+
 }  // namespace
 
 config::Config configure(const config::Flags& flags, const config::Implied& implied) {
@@ -21,6 +31,7 @@ config::Config configure(const config::Flags& flags, const config::Implied& impl
   return merge(flags, implied, here,
                {.facts_of = [](const std::string& master) { return cluster::kind_of(master).facts; },
                 .find_spark = [&] { return spark::find_installation(here.variables); },
+                .pyspark_pin = pyspark_pin_of,
                 .download = download_requirements});
 }
 

@@ -2,14 +2,25 @@
 
 #include "resolve/micromamba.hpp"
 #include "resolve/uv_tools.hpp"
+#include "spark/compatibility.hpp"
 
 namespace envship::pipeline {
 namespace {
 
 fs::path install_java(const Version& spark) {
-  const fs::path prefix = resolve::create_conda_prefix(
-      {.specs = {spark < Version(3, 3) ? "openjdk=8" : "openjdk=17"}, .platform = Platform::host()});
+  const fs::path prefix =
+      resolve::create_conda_prefix({.specs = {std::format("openjdk={}", spark::compatibility_of(spark).javas.front())},
+                                    .platform = Platform::host()});
   return fs::exists(prefix / "lib/jvm/bin/java") ? prefix / "lib/jvm" : prefix;
+}
+
+/// JAVA_HOME, if that is a release that this Spark runs on.
+std::optional<fs::path> suitable_java(const Version& spark, const Environ& variables) {
+  const auto home = variables.get("JAVA_HOME");
+  if (!home || !fs::exists(fs::path(*home) / "bin/java")) return std::nullopt;
+  const Version java(cut(try_read_file(fs::path(*home) / "release").value_or(""), "JAVA_VERSION=\"").second);
+  const int release = java[0] == 1 ? java[1] : java[0];  // Java 8 calls itself 1.8.
+  return std::ranges::contains(spark::compatibility_of(spark).javas, release) ? home : std::nullopt;
 }
 
 /// As pip takes it: "3.5" stands for the newest of its series.
@@ -34,7 +45,8 @@ spark::Installation spark_to_run(const config::Config& config) {
   if (own && finds_java(*own, config.here.variables)) return *own;
   spark::Installation spark =
       own ? *own : spark::installation_at(resolve::install_pyspark(pyspark_version(config.cluster.spark))).value();
-  spark.java_home = install_java(spark.version);
+  const auto java = suitable_java(spark.version, config.here.variables);
+  spark.java_home = java ? *java : install_java(spark.version);
   return spark;
 }
 

@@ -21,6 +21,7 @@ struct Fact {
     last_root = 'l',        ///< The same for sys.path.append.
     path = 'p',             ///< A string that may name a file, with `*` for what is computed.
     syntax_error = 's',
+    python_2 = '2',  ///< A syntax error that Python 2 would not have seen.
     uses_arrow = 'a',
     edits_path = 'e',
   };

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 # This runs after every edit, and importing `ast` would take longer than all the rest.
 import _ast as ast
+import re
 import sys
 from _frozen_importlib_external import PathFinder
 
@@ -186,6 +187,10 @@ class Reader:
         self.in_function = outer
 
 
+# print and exec as statements, commas in except and raise, and old spellings of operators, strings and numbers.
+PYTHON_2 = r"""(^|:)\s*(print|exec)\s+[^\s(=]|^\s*except\s[^(]+,\s*\w+\s*:|^\s*raise\s+\w+\s*,|<>|\bur['"]|\b\d+L\b"""
+
+
 def facts_of(path: bytes) -> str:
     reader = Reader()
     try:
@@ -193,7 +198,8 @@ def facts_of(path: bytes) -> str:
             reader.read(compile(source.read(), path, "exec", ast.PyCF_ONLY_AST), optional=False, has_paths=True)
     except (SyntaxError, ValueError, RecursionError) as error:
         message = " ".join(getattr(error, "msg", str(error)).split())
-        reader.add("s", getattr(error, "lineno", 0) or 0, False, message)
+        is_old = re.search(PYTHON_2, getattr(error, "text", None) or "")
+        reader.add("2" if is_old else "s", getattr(error, "lineno", 0) or 0, False, message)
     return "".join(reader.facts)
 
 

@@ -76,6 +76,32 @@ class PysparkWatcher:
             serializer.dumps = lambda self, function: dump_with_travelling_paths(dumps, self, function)
 
 
+class ClustersPackages:
+    """Spark puts pyspark and py4j on the path as zips with no metadata. This answers for their versions."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        return None
+
+    def invalidate_caches(self) -> None:
+        pass
+
+    def find_distributions(self, context: Any) -> list[Any]:
+        from importlib import import_module
+
+        metadata = sys.modules[type(context).__module__]  # The standard module, or its backport.
+        name = (context.name or "").lower()
+        try:
+            version = import_module(name + ".version").__version__ if name in ("pyspark", "py4j") else ""
+        except ImportError:
+            return []
+        text = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        methods = {
+            "read_text": lambda _, file: text if file == "METADATA" else None,
+            "locate_file": lambda _, path: path,
+        }
+        return [type("Distribution", (metadata.Distribution,), methods)()] if version else []
+
+
 class OwnPackages:
     """Finds the project's installed packages in the project itself, as an editable install would."""
 
@@ -148,6 +174,7 @@ def start() -> None:
         keep_workers_python()
     if "PYTHON_WORKER_FACTORY_SECRET" not in os.environ:
         sys.meta_path.insert(0, PysparkWatcher())
+    sys.meta_path.append(ClustersPackages())
     run_next_sitecustomize()
 
 

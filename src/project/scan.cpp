@@ -20,7 +20,7 @@ enum class Reach : std::uint8_t {
 /// A module that may never run must not stop a job, nor one that nothing reaches raise warnings or change its path.
 Reach least_reach_for(Fact::Kind kind) {
   using enum Fact::Kind;
-  if (kind == syntax_error) return Reach::certain;
+  if (kind == syntax_error || kind == python_2) return Reach::certain;
   return kind == path || kind == first_root || kind == last_root ? Reach::possible : Reach::unseen;
 }
 
@@ -182,6 +182,7 @@ class Scanner {
       case last_root: return add_roots(mention, false);
       case path: return scan_.paths.push_back({mention, fact.optional});
       case syntax_error: return scan_.syntax_errors.push_back(mention);
+      case python_2: return scan_.python_2.push_back(mention);
       case uses_arrow: scan_.uses_arrow = true; return;
       case edits_path: scan_.edits_path = true; return;
     }

@@ -30,6 +30,7 @@ struct Scan {
   std::vector<Import> imports;            ///< Of modules that are not the project's.
   std::vector<Mention> excluded_imports;  ///< Of the project's modules that --exclude keeps behind.
   std::vector<Mention> syntax_errors;
+  std::vector<Mention> python_2;
   std::vector<NamedPath> paths;     ///< Strings that may name files.
   std::set<std::string> top_level;  ///< The project's modules and packages that it imports by their own names.
   Strings first_roots;              ///< Those of the place, and those that the code puts on sys.path.

@@ -67,7 +67,7 @@ Resolved create_interpreter(const Order& order) {
   if (request.python.contains('/'))
     return adopt(installed::read_interpreter(full_path(request.python), installed::SitePackages::left_out), order);
   refuse_problems(requirements.problems);
-  const std::string python = choose_python(request, requirements.requires_python, requirements.folder);
+  const std::string python = choose_python(order);
   const bool is_bare = request.with_conda.empty();
   CondaRequest conda = interpreter_request(python, order);
   if (is_bare) conda.platform.glibc = {2, 17};  // So that one interpreter serves every target.
@@ -109,9 +109,7 @@ Strings completed_specs(const Order& order) {
     std::erase_if(specs, [](const auto& spec) { return comes_from_cluster(conda_name_in(spec)); });
   const bool names_version =
       std::ranges::any_of(specs, [](const auto& spec) { return conda_name_in(spec) == "python" && spec.size() > 6; });
-  if (!names_version || !request.python.empty())
-    specs.push_back("python=" + choose_python(request, order.description.requirements.requires_python,
-                                              order.description.requirements.folder));
+  if (!names_version || !request.python.empty()) specs.push_back("python=" + choose_python(order));
   if (!has("libstdcxx-ng") && !has("libstdcxx")) specs.emplace_back("libstdcxx-ng");
   specs.append_range(request.with_conda);
   for (const std::string& constraint : request.spark.constraints) {
@@ -183,6 +181,7 @@ Resolved adopt(Environment existing, const Order& order) {
   }
   Resolved base{with_host_python(std::move(existing))};
   if (source.kind == describe::Source::Kind::prefix) base.lock.conda_packages = conda_addresses(source.path, request);
+  if (!request.user_site.empty()) installed::add_user_site(base.environment, request.user_site);
   if (!request.with_conda.empty()) add_conda_packages(base.environment, order);
   return base;
 }

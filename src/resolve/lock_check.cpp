@@ -156,15 +156,10 @@ std::size_t count_met(const Strings& questions, const std::vector<StandIn>& stan
   return *std::ranges::partition_point(std::views::iota(0UZ, questions.size() - 1), meet_up_to);
 }
 
-/// conda's "1.2" and "=1.2" stand for a series, and "|" for a choice.
 bool meets_conda_spec(const std::string& version, std::string_view spec) {
-  if (spec.contains("::")) spec.remove_prefix(spec.rfind("::") + 2);
-  const std::string limits = cut(spec.substr(describe::conda_name_in(spec).size()), "[").first;
-  return trim(limits).empty() || std::ranges::any_of(split(limits, "|"), [&](std::string choice) {
-           if (!starts_with_any(choice, {"<", ">", "!", "~", "=="}))
-             choice = std::format("=={}*", split(choice + " *", "= ").front());
-           return Version(version).satisfies(choice);
-         });
+  const Strings choices = split(describe::conda_versions_in(spec), "|");
+  return choices.empty() ||
+         std::ranges::any_of(choices, [&](const auto& choice) { return Version(version).satisfies(choice); });
 }
 
 }  // namespace

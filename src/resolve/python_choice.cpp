@@ -1,7 +1,9 @@
 #include "resolve/python_choice.hpp"
 
 #include "base/file.hpp"
+#include "base/report.hpp"
 #include "document/documents.hpp"
+#include "resolve/python_for_pins.hpp"
 
 namespace envship::resolve {
 namespace {
@@ -23,6 +25,19 @@ Version pinned_version(const fs::path& start) {
   return {};
 }
 
+/// The best first: those that Spark supports, by their distance from its favourite.
+Pythons allowed_by(const std::string& requires_python, const SparkNeeds& spark) {
+  Pythons candidates;
+  for (int minor = 7; minor <= 20; ++minor) {
+    if (allows(requires_python, {3, minor})) candidates.emplace_back(3, minor);
+  }
+  std::ranges::stable_sort(candidates, {}, [&](const Version& version) {
+    return std::pair(version < spark.oldest_python || version > spark.newest_python,
+                     std::abs(version[1] - spark.preferred_python[1]));
+  });
+  return candidates;
+}
+
 }  // namespace
 
 std::optional<std::string> requested_version(const Request& request) {
@@ -35,29 +50,32 @@ std::optional<std::string> requested_version(const Request& request) {
   return text;
 }
 
-std::string choose_python(const Request& request, const std::string& requires_python, const fs::path& folder) {
-  if (const auto version = requested_version(request)) {
-    if (allows(requires_python, Version(*version))) return *version;
-    throw Error("Python {} is not what the project requires ({})", *version, requires_python)
-        .hint("leave out --python; or, if a lock chose that version, run `envship lock --python {}`", *version);
+std::string choose_python(const Order& order) {
+  const describe::Requirements& requirements = order.description.requirements;
+  const std::string& required = requirements.requires_python;
+  if (const auto version = requested_version(order.request)) {
+    if (allows(required, Version(*version))) return *version;
+    if (!requirements.python_is_only_usual) {
+      throw Error("Python {} is not what the project requires ({})", *version, required)
+          .hint("leave out --python; or, if a lock chose that version, run `envship lock --python {}`", *version);
+    }
+    report::warn(
+        std::format("using Python {}, although {} names {}", *version, order.source.str(), trim(required, "=.*")));
+    return *version;
   }
-  if (const Version pinned = pinned_version(folder); pinned >= Version(3, 7) && allows(requires_python, pinned))
+  if (const Version pinned = pinned_version(requirements.folder); pinned >= Version(3, 7) && allows(required, pinned))
     return pinned.str();
-  const SparkNeeds& spark = request.spark;
-  std::vector<Version> candidates;
-  for (int minor = 7; minor <= 20; ++minor) {
-    if (allows(requires_python, {3, minor})) candidates.emplace_back(3, minor);
-  }
-  if (const Version exact(replace_all(requires_python, "==", "")); candidates.empty() && exact >= Version(3, 7))
+  Pythons candidates = allowed_by(required, order.request.spark);
+  if (const Version exact(replace_all(required, "==", "")); candidates.empty() && exact >= Version(3, 7))
     return exact.str();
-  if (candidates.empty())
-    throw Error("no Python from 3.7 on satisfies `{}`", requires_python).hint("correct requires-python");
-  return std::ranges::min(candidates, {},
-                          [&](const Version& version) {
-                            return std::pair(version < spark.oldest_python || version > spark.newest_python,
-                                             std::abs(version[1] - spark.preferred_python[1]));
-                          })
-      .str();
+  if (candidates.empty()) {
+    throw Error("{} asks for Python {}, and envship ships 3.7 or later", order.source.str(), required)
+        .hint("{}", requirements.python_is_only_usual ? "choose one with --python" : "correct requires-python");
+  }
+  const Version favourite = candidates.front();
+  const SparkNeeds& spark = order.request.spark;
+  std::erase_if(candidates, [&](const Version& one) { return one < spark.oldest_python || one > spark.newest_python; });
+  return (candidates.size() < 2 ? favourite : with_wheels_for_pins(candidates, order)).str();
 }
 
 }  // namespace envship::resolve

@@ -11,8 +11,9 @@ struct SparkNeeds {
   Version preferred_python{3, 12};
   Version oldest_python{3, 7};
   Version newest_python{3, 99};
-  Strings constraints;            ///< Applied to packages that the user has not pinned.
-  Strings arrow_packages;         ///< Added when the job uses pandas UDFs or Arrow.
+  Strings constraints;       ///< Applied to packages that the user has not pinned.
+  Strings pyspark_versions;  ///< Packages that need pyspark get a release that suits the first of these that any does.
+  Strings arrow_packages;    ///< Added when the job uses pandas UDFs or Arrow.
   Version needs_setuptools_from;  ///< The first Python on which this Spark's Arrow code misses distutils.
 };
 
@@ -20,6 +21,7 @@ struct SparkNeeds {
 struct Request {
   describe::Choices choices;  ///< Those with which the description was read.
   std::string python;
+  fs::path user_site;  ///< Its packages are added to an installed environment.
   Strings with_conda;
   Strings without;  ///< Distributions to leave out.
   Target target;

@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <map>
 #include <memory>
 
 #include "base/file.hpp"
@@ -18,16 +19,21 @@ fs::path write_stand_in(const StandIn& package, const fs::path& folder) {
   make_folders(folder);
   const fs::path path = folder / (name + "-py3-none-any.whl");
   const std::unique_ptr<archive, int (*)(archive*)> zip(archive_write_new(), archive_write_free);
-  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
-  archive_entry_set_pathname(entry.get(), (name + ".dist-info/METADATA").c_str());
-  archive_entry_set_mode(entry.get(), S_IFREG | 0644);
-  archive_entry_set_size(entry.get(), std::ssize(metadata));
-  if (archive_write_set_format_zip(zip.get()) != ARCHIVE_OK ||
-      archive_write_open_filename(zip.get(), path.c_str()) != ARCHIVE_OK ||
-      archive_write_header(zip.get(), entry.get()) != ARCHIVE_OK ||
-      archive_write_data(zip.get(), metadata.data(), metadata.size()) < 0 ||
-      archive_write_close(zip.get()) != ARCHIVE_OK)
-    throw Error("cannot write {}: {}", path, archive_error_string(zip.get()));
+  const auto require = [&](bool has_worked) {
+    if (!has_worked) throw Error("cannot write {}: {}", path, archive_error_string(zip.get()));
+  };
+  require(archive_write_set_format_zip(zip.get()) == ARCHIVE_OK &&
+          archive_write_open_filename(zip.get(), path.c_str()) == ARCHIVE_OK);
+  for (const auto& [file, text] :
+       std::map<std::string, std::string>{{"METADATA", metadata}, {"RECORD", ""}, {"WHEEL", "Wheel-Version: 1.0\n"}}) {
+    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
+    archive_entry_set_pathname(entry.get(), std::format("{}.dist-info/{}", name, file).c_str());
+    archive_entry_set_mode(entry.get(), S_IFREG | 0644);
+    archive_entry_set_size(entry.get(), std::ssize(text));
+    require(archive_write_header(zip.get(), entry.get()) == ARCHIVE_OK &&
+            archive_write_data(zip.get(), text.data(), text.size()) >= 0);
+  }
+  require(archive_write_close(zip.get()) == ARCHIVE_OK);
   return path;
 }
 

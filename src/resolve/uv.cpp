@@ -10,6 +10,7 @@
 #include "net/url.hpp"
 #include "resolve/local_state.hpp"
 #include "resolve/pylock.hpp"
+#include "resolve/stand_in.hpp"
 #include "resolve/uv_command.hpp"
 #include "resolve/uv_errors.hpp"
 
@@ -102,6 +103,7 @@ std::string Uv::inputs_key() const {
   key.add(requirements_.resolver_arguments)
       .add(left_out())
       .add(request_.spark.constraints)
+      .add(request_.spark.pyspark_versions)
       .add(to_text(requirements_.hashes));
   return key.add(requirements_.build_constraints).hex();
 }
@@ -153,7 +155,7 @@ Json Uv::compile_until_settled(const Json& preferred, Json earlier) const {
     const Strings refreshed = refreshing(earlier);
     uv.requirements_.resolver_arguments = requirements_.resolver_arguments;
     uv.requirements_.resolver_arguments.append_range(refreshed);
-    const Json packages = uv.compile(preferred);
+    const Json packages = uv.compile_for_spark(preferred);
     earlier.insert(earlier.end(), packages.begin(), packages.end());
     bool is_settled = refreshing(earlier) == refreshed;
     for (const describe::LockedPackage& package : parse_entries(packages)) {
@@ -173,14 +175,28 @@ Error Uv::explain(std::string_view action, const std::string& said) const {
 
 Command Uv::compile_command(const fs::path& output, const Strings& more_constraints,
                             const Strings& more_arguments) const {
-  Strings constraints = texts(requirements_.constraints);
+  // The project's own word on a package that is left out must not contradict that package's stand-in.
+  const auto lines_of = [&](const auto& lines) {
+    Strings kept = texts(lines);
+    std::erase_if(kept, [&](const auto& line) {
+      return name_in(line) == "pyspark" && std::ranges::contains(left_out(), "pyspark");
+    });
+    return kept;
+  };
+  Strings constraints = lines_of(requirements_.constraints);
   constraints.append_range(more_constraints);
-  const std::string wanted = with_plain_paths(join(texts(requirements_.wanted), "\n"), requirements_.local_paths);
+  Strings excludes = left_out();
+  if (!pyspark_stand_in_.empty()) {
+    constraints.push_back("pyspark @ " + net::file_url(pyspark_stand_in_));
+    std::erase(excludes, "pyspark");
+  }
+  const std::string wanted = with_plain_paths(join(lines_of(requirements_.wanted), "\n"), requirements_.local_paths);
   Command compile = command({"pip", "compile", "--no-header", "--no-annotate", "--output-file", output,
                              scratch_file("wanted.in", wanted), "--constraints",
                              scratch_file("constraints.in", join(constraints, "\n")), "--overrides",
                              scratch_file("overrides.in", join(requirements_.overrides, "\n")), "--excludes",
-                             scratch_file("excludes.in", join(left_out(), "\n"))});
+                             scratch_file("excludes.in", join(excludes, "\n"))});
+  if (!pyspark_stand_in_.empty()) compile.arguments.emplace_back("--no-emit-package=pyspark");
   for (const Strings& more : {requirements_.resolver_arguments, platform_arguments(), more_arguments})
     compile.arguments.append_range(more);
   if (const auto homes = indexes_.as_project(requirements_.asked()))
@@ -225,7 +241,8 @@ void Uv::remember_files(const Json& packages, const Strings& arguments) const {
   }
 }
 
-Json Uv::compile(const Json& preferred) const {
+/// Nothing where the stand-in for pyspark is why it fails.
+std::optional<Json> Uv::compile(const Json& preferred) const {
   // From the most wanted outcome to the least: what this Spark supports, and wheels where building for the target
   // would not work. A pin that defeats these is the user's choice, which `check` then judges.
   Strings supported = request_.spark.constraints;
@@ -242,17 +259,30 @@ Json Uv::compile(const Json& preferred) const {
 
   Outcome outcome;
   for (const auto& [more_constraints, more_arguments] : attempts) {
-    if (auto known = compile_from_known_files(preferred, more_constraints, more_arguments)) return *std::move(known);
+    if (auto known = compile_from_known_files(preferred, more_constraints, more_arguments)) return known;
     const fs::path lock = scratch_file("pylock.toml", to_toml(new_pylock(preferred)));
     outcome = run(compile_command(lock, more_constraints, more_arguments));
     if (outcome.status == 0) {
       Json packages = portable_packages(read_toml(lock), lock.parent_path());
       remember_files(packages, more_arguments);
-      return packages;
+      return std::optional<Json>(std::in_place, std::move(packages));
     }
     if (!outcome.err.contains("No solution") && more_arguments.empty()) break;
   }
+  if (!pyspark_stand_in_.empty() && cut(outcome.err, "No solution").second.contains("pyspark")) return std::nullopt;
   throw explain("resolve the requirements", outcome.err);
+}
+
+/// pyspark stays out, and yet delta-spark and its like must get a release that fits it. So a stand-in of the cluster's
+/// version takes part. A pin that defeats this is the user's choice, which `check` then judges.
+Json Uv::compile_for_spark(const Json& preferred) const {
+  for (const std::string& version :
+       std::ranges::contains(left_out(), "pyspark") ? request_.spark.pyspark_versions : Strings()) {
+    Uv uv = *this;
+    uv.pyspark_stand_in_ = write_stand_in({"pyspark", version}, cache::scratch().fresh());
+    if (auto packages = uv.compile(preferred)) return *std::move(packages);
+  }
+  return compile(preferred).value();
 }
 
 LockedPackages Uv::resolve(const std::map<std::string, std::string>& present) const {
@@ -278,6 +308,22 @@ LockedPackages Uv::resolve(const std::map<std::string, std::string>& present) co
   cache::remember(key, {{"packages", packages}, {"inputs", states_of_inputs(packages)}});
   if (present.empty()) cache::remember(latest, packages);
   return parse_entries(packages);
+}
+
+std::optional<std::string> Uv::lacks_wheel(const Strings& lines, const Version& python) const {
+  Command compile = command({"pip", "compile", "--no-deps", "--only-binary=:all:", "--python-version=" + python.str(),
+                             scratch_file("wanted.in", join(lines, "\n"))});
+  compile.arguments.append_range(platform_arguments());
+  if (const auto homes = indexes_.as_project(lines))
+    compile.arguments.push_back(scratch_file("pyproject.toml", *homes));
+  const Outcome outcome = run(compile);
+  if (outcome.status == 0) return std::nullopt;
+  if (contains_any(outcome.err, {"Failed to fetch", "Failed to download"}))
+    throw explain("resolve the requirements", outcome.err);
+  // Any other failure is the real resolution's to report, with the user's own file and line.
+  const Strings words = split(cut(outcome.err, "No solution").second, " \n`=<>~![,(");
+  const auto named = std::ranges::find_first_of(lines, words, {}, name_in);
+  return named == lines.end() ? std::nullopt : std::optional(*named);
 }
 
 Json Uv::select(Json lock, const fs::path& folder) const {

@@ -21,6 +21,8 @@ class Uv {
   /// Resolves once for each set of inputs. After a change, the versions from before, or else those in `present`,
   /// stay where they can.
   [[nodiscard]] describe::LockedPackages resolve(const std::map<std::string, std::string>& present) const;
+  /// One of the lines for which no index has a wheel for this Python, if there is any.
+  [[nodiscard]] std::optional<std::string> lacks_wheel(const Strings& lines, const Version& python) const;
   /// The part of a pylock.toml that applies to the target.
   [[nodiscard]] describe::LockedPackages select(const fs::path& pylock) const;
   /// The same, for a uv.lock.
@@ -31,6 +33,8 @@ class Uv {
 
   /// Changes with anything that decides which file is installed for a locked package, and how.
   [[nodiscard]] std::string platform_key() const;
+  /// Changes with the places that packages come from.
+  [[nodiscard]] std::string places_key() const;
   /// Changes with the settings of a build from source.
   [[nodiscard]] std::string build_key() const;
   [[nodiscard]] const Environ& variables() const { return request_.choices.variables; }
@@ -39,8 +43,6 @@ class Uv {
   [[nodiscard]] Command command(const Strings& arguments) const;
   [[nodiscard]] Strings platform_arguments() const;
   [[nodiscard]] Strings left_out() const;
-  /// Changes with the places that packages come from.
-  [[nodiscard]] std::string places_key() const;
   [[nodiscard]] std::string inputs_key() const;
   [[nodiscard]] Asked asked_of(const fs::path& path) const;
   [[nodiscard]] std::map<std::string, std::string> states_of_inputs(const Json& packages) const;
@@ -53,7 +55,8 @@ class Uv {
   [[nodiscard]] std::optional<Json> compile_from_known_files(const Json& preferred, const Strings& constraints,
                                                              const Strings& arguments) const;
   void remember_files(const Json& packages, const Strings& arguments) const;
-  [[nodiscard]] Json compile(const Json& preferred) const;
+  [[nodiscard]] std::optional<Json> compile(const Json& preferred) const;
+  [[nodiscard]] Json compile_for_spark(const Json& preferred) const;
   [[nodiscard]] Json select(Json lock, const fs::path& folder) const;
   [[nodiscard]] Error explain(std::string_view action, const std::string& said) const;
 
@@ -61,6 +64,7 @@ class Uv {
   Indexes indexes_;
   Interpreter python_;
   Request request_;
+  fs::path pyspark_stand_in_;
 };
 
 }  // namespace envship::resolve

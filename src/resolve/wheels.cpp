@@ -70,11 +70,11 @@ std::vector<Installed> install_batch(const LockedPackages& packages, const Uv& u
 
 /// A wheel is verified when its files are read, which is only when no packed form of it is cached.
 Package read_installed(Installed installed, const std::function<Installed()>& reinstall) {
-  Record record = read_wheel_record(cache::item(installed.folder), installed.dist_info);
+  Record record = read_wheel_record(cache::item(installed.folder) / installed.dist_info, installed.dist_info);
   if (installed.record_checksum != checksum_of_record(cache::item(installed.folder) / installed.dist_info) ||
       !matches_record(cache::item(installed.folder), record)) {
     installed = reinstall();
-    record = read_wheel_record(cache::item(installed.folder), installed.dist_info);
+    record = read_wheel_record(cache::item(installed.folder) / installed.dist_info, installed.dist_info);
   }
   const fs::path prefix = cache::item(installed.folder);
   std::vector<File> files;

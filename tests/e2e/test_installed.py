@@ -191,3 +191,35 @@ def test_k16_k17_links_and_awkward_names(make_venv, node, tmp_path):
     (share / "folder").symlink_to(write("private/key").parent)
     assert "share/folder" in envship("pack", "--env", "venv", "-o", "no.tar", status=1).stderr
     envship("pack", "--env", "venv", "-o", "yes.tar", "--exclude", "share/folder")
+
+
+def install_into(site, *wheels):
+    run(kit.UV, "pip", "install", "--link-mode=copy", "--python", shutil.which("python"), "--target", site, *wheels)
+
+
+def test_changing_one_package_of_a_plain_interpreter_changes_only_that(wheels, system_python):
+    version = run(system_python, "-c", "import sys; print('python%d.%d' % sys.version_info[:2])").stdout.strip()
+    shutil.copytree(f"/usr/lib/{version}", f"own/lib/{version}", symlinks=True)
+    shutil.copy(system_python, write(f"own/bin/{version}"))
+    [first, *_, last] = run(f"own/bin/{version}", "-c", "import site; print(*site.getsitepackages())").stdout.split()
+    install_into(first, wheels / "alpha-1.5-py3-none-any.whl")
+    install_into(last, wheels / "alpha-1.0-py3-none-any.whl", wheels / "beta-1.0-py3-none-any.whl")
+    write(f"{last}/gamma-0.1.egg-info/PKG-INFO", "Name: gamma\nVersion: 0.1\n")
+    write(f"{last}/gamma/__init__.py", "VERSION = '0.1'\n")
+    code = "import alpha, beta, gamma; print(alpha.VERSION, beta.VERSION, gamma.VERSION)"
+    source = ["--env", f"own/bin/{version}"]
+    assert kit.evaluate(code, *source) == "1.5 1.0 0.1"
+    assert kit.evaluate(code, *source, "--with", "alpha==2.0") == "2.0 1.0 0.1"
+    assert kit.evaluate(code, *source, "--with", "gamma==1.0") == "1.5 1.0 1.0"
+    assert kit.installed(*source, "--without", "beta") == {"alpha": "1.5", "gamma": "0.1"}
+
+
+def test_a_notebooks_user_site_travels(wheels, system_python, tmp_path):
+    env = {"PYTHONUSERBASE": tmp_path / "user", "PYTHONPATH": kit.ROOT / "python", "PYTHONDONTWRITEBYTECODE": "1"}
+    env["PATH"] = f"{kit.ENVSHIP.parent}:/usr/bin"
+    install_into(
+        run(system_python, "-m", "site", "--user-site", env=env).stdout.strip(), wheels / "beta-1.0-py3-none-any.whl"
+    )
+    code = "from envship._live import plan; print(plan(None, '3.5', for_='running-session')['launcher'])"
+    launcher = run(system_python, "-c", code, env=env).stdout.strip()
+    assert "/envship-" in run(launcher, "-c", "import beta; print(beta.__file__)").stdout

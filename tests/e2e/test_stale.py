@@ -5,12 +5,13 @@ import json
 import os
 import random
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
 
 import kit
-from kit import envship, envship_json, installed, make_project, make_wheel, write
+from kit import envship, installed, make_project, make_wheel, write
 
 pytestmark = pytest.mark.usefixtures("wheels")
 
@@ -146,13 +147,15 @@ class Shape:
 
 @pytest.mark.parametrize("seed", range(6))
 def test_after_any_edit_the_cached_build_equals_one_from_an_empty_cache(seed, tmp_path):
-    """The interpreter is this one, since installing one into each empty cache would take most of the time."""
+    """As a zip of modules, since packing an interpreter into each empty cache would take most of the time."""
     shape = Shape(random.Random(seed))
     python = ["--python", shutil.which("python")]
 
     def build(**caches):
-        manifest = envship_json("inspect", "app", *python, env={**shape.variables, **caches})
-        return manifest["id"], {one["name"]: one["version"] for one in manifest["packages"] if one["origin"] == "wheel"}
+        flags = ["--format", "py-files", "--no-check", "--force", "-o", "out.zip"]
+        envship("pack", "--env", "app", *python, *flags, env={**shape.variables, **caches})
+        with zipfile.ZipFile("out.zip") as modules:
+            return {name: modules.read(name) for name in modules.namelist()}
 
     if shape.is_locked:
         envship("lock", *python, cwd="app", env=shape.variables)
@@ -163,5 +166,5 @@ def test_after_any_edit_the_cached_build_equals_one_from_an_empty_cache(seed, tm
         empty = tmp_path / f"empty-{step}"
         cached = build()
         assert cached == build(ENVSHIP_CACHE_DIR=empty, UV_CACHE_DIR=empty / "uv")
-        assert cached[1]["alpha"] == shape.pin
+        assert f"site-packages/alpha-{shape.pin}.dist-info/METADATA" in cached
         kit.remove(empty)

@@ -41,7 +41,7 @@ inline auto as_conda_record(std::string_view bytes) { return installed::read_con
 inline auto as_wheel_record(std::string_view bytes) {
   file_holding(bytes, "lib/stem-2.dist-info/METADATA");
   const fs::path record = file_holding(bytes, "lib/stem-2.dist-info/RECORD");
-  return installed::read_wheel_record(record.parent_path().parent_path().parent_path(), "lib/stem-2.dist-info");
+  return installed::read_wheel_record(record.parent_path(), "lib/stem-2.dist-info");
 }
 
 /// Whether the parser throws an Error. Any other exception is a fault, and passes through.
