@@ -1,6 +1,7 @@
 #include <set>
 
-#include "check/inventory.hpp"
+#include "check/check.hpp"
+#include "environment/inventory.hpp"
 
 namespace envship::check {
 namespace {
@@ -17,7 +18,9 @@ bool is_expected_of_nodes(std::string_view library) {
 class BinaryCheck {
  public:
   explicit BinaryCheck(const Subject& subject)
-      : subject_(subject), target_(subject.target), inventories_(take_inventories(subject)) {
+      : subject_(subject),
+        target_(subject.target),
+        inventories_(take_inventories(subject.environment, subject.selection)) {
     for (const Inventory& inventory : inventories_) {
       libraries_.insert_range(inventory.libraries);
       for (const Elf& elf : inventory.binaries | std::views::values) glibcxx_ = std::max(glibcxx_, elf.defines_glibcxx);

@@ -1,7 +1,8 @@
 #include <set>
 
-#include "check/inventory.hpp"
+#include "check/check.hpp"
 #include "environment/from_cluster.hpp"
+#include "environment/inventory.hpp"
 #include "project/left_behind.hpp"
 
 namespace envship::check {
@@ -96,7 +97,8 @@ Finding missing_module(const Subject& subject, const project::Import& import, co
 Findings check_imports_by_name(const Subject& subject) {
   if (subject.project == nullptr) return {};
   std::set<std::string> provided{"distutils", "__main__", "envship"};
-  for (const Inventory& inventory : take_inventories(subject)) provided.insert_range(inventory.modules);
+  for (const Inventory& inventory : take_inventories(subject.environment, subject.selection))
+    provided.insert_range(inventory.modules);
   for (const fs::path path : subject.python_path) provided.insert(path.stem());
   Findings findings;
   for (const project::Import& import : subject.project->scan.imports) {

@@ -1,15 +1,13 @@
 #pragma once
 
-#include "check/check.hpp"
 #include "environment/elf.hpp"
+#include "environment/selection.hpp"
 
 namespace envship {
+
 ENVSHIP_JSON(Elf, arch, needed, glibc, glibcxx, defines_glibcxx)
-}
 
-namespace envship::check {
-
-/// What the static checks need from one package. It is read once, and kept in the cache.
+/// What can be known of one package without running it. It is read once, and kept in the cache.
 struct Inventory {
   std::map<std::string, Elf> binaries;  ///< Those that importing the package loads.
   Strings malformed;
@@ -20,6 +18,6 @@ struct Inventory {
 ENVSHIP_JSON(Inventory, binaries, malformed, foreign, libraries, modules)
 
 /// One for each of the environment's packages.
-[[nodiscard]] std::vector<Inventory> take_inventories(const Subject& subject);
+[[nodiscard]] std::vector<Inventory> take_inventories(const Environment& environment, const Selection& selection);
 
-}  // namespace envship::check
+}  // namespace envship

@@ -1,4 +1,4 @@
-#include "check/inventory.hpp"
+#include "environment/inventory.hpp"
 
 #include <set>
 
@@ -6,7 +6,7 @@
 #include "base/parallel.hpp"
 #include "cache/cache.hpp"
 
-namespace envship::check {
+namespace envship {
 namespace {
 
 std::string top_level_module(std::string_view path, const Interpreter& python) {
@@ -19,12 +19,12 @@ std::string top_level_module(std::string_view path, const Interpreter& python) {
   return "";
 }
 
-Inventory take_inventory(const Package& package, const Subject& subject) {
+Inventory take_inventory(const Package& package, const Interpreter& python, const Selection& selection) {
   Inventory inventory;
   std::set<std::string> modules;
   for (const File& file : package.files()) {
-    if (subject.selection.judge(file.path, subject.environment.python) != Selection::Verdict::keep) continue;
-    modules.insert(top_level_module(file.path, subject.environment.python));
+    if (selection.judge(file.path, python) != Selection::Verdict::keep) continue;
+    modules.insert(top_level_module(file.path, python));
     if (is_shared_library_name(file.path)) inventory.libraries.push_back(fs::path(file.path).filename());
     if (file.path.ends_with("-darwin.so") || file.path.ends_with("-win_amd64.pyd"))
       inventory.foreign.push_back(file.path);
@@ -41,12 +41,12 @@ Inventory take_inventory(const Package& package, const Subject& subject) {
 
 }  // namespace
 
-std::vector<Inventory> take_inventories(const Subject& subject) {
-  const std::string selection = subject.selection.key();
-  return parallel_map(subject.environment.packages, [&](const Package& package) -> Inventory {
-    return cache::memo(key_of("inventory", package.fingerprint, selection),
-                       [&] { return take_inventory(package, subject); });
+std::vector<Inventory> take_inventories(const Environment& environment, const Selection& selection) {
+  const std::string settings = selection.key();
+  return parallel_map(environment.packages, [&](const Package& package) -> Inventory {
+    return cache::memo(key_of("inventory", package.fingerprint, settings),
+                       [&] { return take_inventory(package, environment.python, selection); });
   });
 }
 
-}  // namespace envship::check
+}  // namespace envship
