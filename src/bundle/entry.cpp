@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace envship::bundle {
@@ -29,8 +30,12 @@ std::string_view parent_of(std::string_view path) {
 std::string relocate_text(std::string_view text, Relocation how, std::string_view prefix) {
   std::string result = replace_all(text, placeholder, prefix);
   // A script starts through /bin/sh unless the kernel can take the interpreter's path: no blank, 127 bytes at most.
-  const std::string direct = "#!" + std::string(prefix) + "/bin/python";
-  if (how == Relocation::script && direct.size() < 128 && direct.find_first_of(" \t\n") == std::string::npos) {
+  // It passes all that follows as one argument, so it can take one flag.
+  if (how != Relocation::script) return result;
+  const std::string flags(text.starts_with(script_start) ? trim(cut(text.substr(script_start.size()), "\"").first)
+                                                         : "");
+  const std::string direct = std::format("#!{}/bin/python{}{}", prefix, flags.empty() ? "" : " ", flags);
+  if (direct.size() < 128 && (std::string(prefix) + flags).find_first_of(" \t\n") == std::string::npos) {
     result.replace(0, result.find('\n'), direct);
   }
   return result;

@@ -56,4 +56,10 @@ struct Entry {
 /// The content of a slot for an environment at `prefix`. It stays as it is where the prefix does not fit.
 [[nodiscard]] std::string relocate_slot(std::string_view slot, std::string_view prefix);
 
+/// How a script that runs under the `python` beside it starts. The interpreter's flags and its arguments follow.
+/// Python skips the form feed and reads a comment. sh fails quietly on it, and goes on to the exec. Unlike the usual
+/// triple-quoted trick, this leaves the script's docstring and __future__ imports in first place.
+inline constexpr std::string_view script_start =
+    "#!/bin/sh\n\f# 2>/dev/null; s=$0; [ -L \"$s\" ] && s=$(readlink -f -- \"$s\"); exec \"${s%/*}/python\" ";
+
 }  // namespace envship::bundle

@@ -21,11 +21,12 @@ void to_json(Json& json, const PackageInfo& info) {
   json["license"] = info.license;
   json["depends"] = info.depends;
   json["provides"] = info.provides;
+  if (!info.source.empty()) json["source"] = info.source;
 }
 
 void from_json(const Json& json, PackageInfo& info) {
-  info = {json.at("name"),    json.at("version"), json.at("origin"),
-          json.at("license"), json.at("depends"), json.at("provides")};
+  info = {json.at("name"),    json.at("version"),  json.at("origin"),       json.at("license"),
+          json.at("depends"), json.at("provides"), json.value("source", "")};
 }
 
 void to_json(Json& json, const PackedPackage& package) {
@@ -49,7 +50,9 @@ constexpr std::size_t body_offset = id_opening.size() + 64 + id_closing.size();
 
 /// Everything after the id. The packages come last, on a line of their own, which the launcher skips.
 std::string body_of(const Manifest& manifest) {
-  std::string body = to_text({{"format", manifest_format},
+  const bool has_sources =
+      std::ranges::any_of(manifest.packages, [](const PackedPackage& package) { return !package.info.source.empty(); });
+  std::string body = to_text({{"format", has_sources ? 2 : 1},
                               {"python", manifest.python},
                               {"executable", manifest.executable},
                               {"arch", manifest.arch},
@@ -124,11 +127,11 @@ Manifest parse_manifest(std::string_view text, std::string_view origin, Detail d
     const Json json = packages == std::string_view::npos ? parse_shallow(text)
                                                          : parse_shallow(std::string(text.substr(0, packages)) + "}");
     format = json.at("format");
-    if (format == manifest_format) return from_document(json);
+    if (format >= 1 && format <= manifest_format) return from_document(json);
   } catch (const std::exception& error) {
     throw damaged(error.what());
   }
-  throw Error("{} has format {}, and this envship reads format {}", origin, format, manifest_format)
+  throw Error("{} has format {}, and this envship reads formats up to {}", origin, format, manifest_format)
       .hint("upgrade envship");
 }
 

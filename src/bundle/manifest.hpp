@@ -13,10 +13,12 @@ namespace envship::bundle {
 struct PackageInfo {
   std::string name;
   std::string version;
-  std::string origin;  ///< "conda", "wheel", or "files" for what no package manager knows.
+  std::string origin;  ///< "conda", "wheel", "model", or "files" for what no package manager knows.
   std::string license;
   Strings depends;                              ///< As the package wrote them, with versions and markers.
   std::map<std::string, std::string> provides;  ///< Python distributions, with their versions.
+  /// The server or channel that it came from, or "local". Empty for a public one, and where nothing tells.
+  std::string source;
 
   /// A name alone is not enough: conda's tzdata and the wheel of that name are both common.
   [[nodiscard]] std::string id() const { return origin + ":" + name; }
@@ -52,7 +54,8 @@ struct LocalBundle {
   std::vector<LayerPlace> places;  ///< One for each of manifest.all_layers().
 };
 
-inline constexpr int manifest_format = 1;
+/// Format 2 adds a package's `source`. A manifest with none is written as format 1, and so keeps its id.
+inline constexpr int manifest_format = 2;
 inline constexpr std::uint64_t largest_manifest = 16 << 20;
 
 /// The list of packages is most of a manifest, and starting Python does not need it.

@@ -32,7 +32,8 @@ class BinaryCheck {
       for (const auto& path : inventory.malformed)
         add(error, path, "is a truncated or malformed ELF file", "install " + package.info.name + " again");
       check_processor(package, inventory);
-      check_versions(package, inventory);
+      check_versions(package, native(inventory.binaries), error);
+      check_versions(package, native(inventory.other_libraries), loads_other_libraries(inventory) ? error : warning);
       check_libraries(package, inventory);
     }
     if (!target_.chosen && newest_glibc_ > target_.platform.glibc) {
@@ -48,14 +49,30 @@ class BinaryCheck {
     findings_.push_back({severity, std::move(file), std::move(message), std::move(fix)});
   }
 
-  [[nodiscard]] auto native(const Inventory& inventory) const {
-    return inventory.binaries |
-           std::views::filter([this](const auto& binary) { return binary.second.arch == subject_.environment.arch; });
+  using Binaries = std::map<std::string, Elf>;
+
+  [[nodiscard]] Binaries native(Binaries binaries) const {
+    std::erase_if(binaries, [this](const auto& binary) { return binary.second.arch != subject_.environment.arch; });
+    return binaries;
+  }
+
+  /// Whether the library that needs the newest glibc is sure to be loaded: it is all that the package has compiled, or
+  /// a module links to it. Any other may be one of several, among which the package chooses as it runs.
+  [[nodiscard]] bool loads_other_libraries(const Inventory& inventory) const {
+    const Binaries others = native(inventory.other_libraries);
+    if (others.empty() || inventory.binaries.size() + others.size() == 1) return true;
+    const std::string name = fs::path(newest(others, &Elf::glibc).first).filename();
+    return std::ranges::any_of(inventory.binaries | std::views::values,
+                               [&](const Elf& elf) { return std::ranges::contains(elf.needed, name); });
+  }
+
+  [[nodiscard]] static const Binaries::value_type& newest(const Binaries& binaries, Version Elf::* need) {
+    return *std::ranges::max_element(binaries, {}, [&](const auto& binary) { return binary.second.*need; });
   }
 
   /// Some packages carry modules for several platforms, and pick one at run time.
   void check_processor(const Package& package, const Inventory& inventory) {
-    if (!native(inventory).empty()) return;
+    if (!native(inventory.binaries).empty()) return;
     const std::string fix = "build from requirements, which are resolved for the target";
     const auto is_module = [](const auto& binary) { return contains_any(binary.first, {".cpython-", ".abi3."}); };
     if (const auto module = std::ranges::find_if(inventory.binaries, is_module); module != inventory.binaries.end()) {
@@ -69,22 +86,19 @@ class BinaryCheck {
     }
   }
 
-  void check_versions(const Package& package, const Inventory& inventory) {
-    auto binaries = native(inventory);
+  void check_versions(const Package& package, const Binaries& binaries, Severity severity) {
     if (binaries.empty()) return;
-    const auto& [path, elf] =
-        *std::ranges::max_element(binaries, {}, [](const auto& binary) { return binary.second.glibc; });
+    const auto& [path, elf] = newest(binaries, &Elf::glibc);
     if (elf.glibc > newest_glibc_) std::tie(newest_glibc_, newest_glibc_file_) = std::pair(elf.glibc, path);
     if (target_.chosen && elf.glibc > target_.platform.glibc) {
-      add(error, path,
+      add(severity, path,
           std::format("of {} needs glibc {}, and the target has {}", package.info.name, elf.glibc.str(),
                       target_.platform.glibc.str()),
           std::format("use a version of {0} with a wheel for it, or --with conda:{0}", package.info.name));
     }
-    const auto& [cxx_path, cxx] =
-        *std::ranges::max_element(binaries, {}, [](const auto& binary) { return binary.second.glibcxx; });
+    const auto& [cxx_path, cxx] = newest(binaries, &Elf::glibcxx);
     if (!glibcxx_.empty() && cxx.glibcxx > glibcxx_) {
-      add(error, cxx_path,
+      add(severity, cxx_path,
           std::format("of {} needs GLIBCXX_{}, and the shipped libstdc++ has {}", package.info.name, cxx.glibcxx.str(),
                       glibcxx_.str()),
           "upgrade libstdcxx-ng in the environment");
@@ -95,7 +109,10 @@ class BinaryCheck {
     std::map<std::string, std::string> missing;
     std::size_t modules = 0;
     std::size_t broken = 0;
-    for (const auto& [path, elf] : native(inventory)) {
+    // conda has seen to the needs of its own packages' plug-ins.
+    Binaries binaries = native(package.info.origin == "conda" ? Binaries() : inventory.other_libraries);
+    binaries.merge(native(inventory.binaries));
+    for (const auto& [path, elf] : binaries) {
       bool loads = true;
       for (const std::string& needed : elf.needed) {
         const std::string library = fs::path(needed).filename();
@@ -104,7 +121,8 @@ class BinaryCheck {
         missing.emplace(library, path);
         loads = loads && (is_gpu_driver(library) || is_expected_of_nodes(library));
       }
-      const bool is_module = path.contains("site-packages/") && !path.contains(".libs/");
+      const bool is_module =
+          path.contains("site-packages/") && !path.contains(".libs/") && inventory.binaries.contains(path);
       modules += is_module ? 1 : 0;
       broken += is_module && !loads ? 1 : 0;
     }

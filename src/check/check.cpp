@@ -10,7 +10,7 @@ namespace {
 
 std::string environment_key(const Subject& subject) {
   Key key;
-  for (const Package& package : subject.environment.packages) key.add(package.fingerprint);
+  key.add(subject.environment.fingerprint());
   for (const auto& path : subject.python_path) key.add(path).add(stamp_of(path));
   return key.add(subject.selection.key()).add(to_text(subject.environment.variables)).hex();
 }

@@ -15,6 +15,7 @@ struct Parser {
   CLI::App app{"Runs PySpark jobs with their Python and dependencies, on nodes that have neither.", "envship"};
   std::map<const CLI::App*, std::function<Result()>> actions;
   std::map<const CLI::App*, spark::Submission*> submissions;
+  std::map<const CLI::App*, Strings*> commands;
   bool json = false;
   bool timings = false;
   bool quiet = false;
@@ -65,6 +66,11 @@ void take_flag(Words& words, const CLI::App& command, Strings& own, spark::Submi
 Strings take_spark_arguments(const Strings& arguments) {
   Words words = arguments;
   const CLI::App& command = take_command(words);
+  if (parser().commands.contains(&command)) {
+    const auto dashes = std::ranges::find(arguments, "--");
+    if (dashes != arguments.end()) parser().commands.at(&command)->assign(dashes + 1, arguments.end());
+    return {arguments.begin(), dashes};
+  }
   if (!parser().submissions.contains(&command)) return arguments;
   spark::Submission& submission = *parser().submissions.at(&command);
   Strings own(arguments.begin(), arguments.end() - std::ssize(words));
@@ -202,6 +208,12 @@ Subcommand& Subcommand::spark_arguments(spark::Submission& submission, const std
   for (const CLI::App* above = app_->get_parent(); above != nullptr; above = above->get_parent())
     name.insert(0, above->get_name() + " ");
   app_->usage(std::format("{} [OPTIONS] [spark-submit flags] {}", name, usage));
+  return *this;
+}
+
+Subcommand& Subcommand::trailing_command(Strings& words) {
+  parser().commands[app_] = &words;
+  app_->usage(std::format("envship {} [OPTIONS] -- COMMAND [ARGUMENTS]", app_->get_name()));
   return *this;
 }
 

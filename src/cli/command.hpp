@@ -44,6 +44,8 @@ class Subcommand {
                      const std::string& help);
   /// Unknown flags, the job and its arguments go to `submission`.
   Subcommand& spark_arguments(spark::Submission& submission, const std::string& usage);
+  /// All that follows "--" goes to `words`.
+  Subcommand& trailing_command(Strings& words);
   void runs(std::function<Result()> action);
 
   // Options that several commands take.

@@ -5,6 +5,7 @@
 namespace envship::cli {
 
 void add_submit(const Subcommand& envship);
+void add_exec(const Subcommand& envship);
 void add_pack(const Subcommand& envship);
 void add_publish(const Subcommand& envship);
 void add_conf(const Subcommand& envship);

@@ -26,7 +26,7 @@ Inspected look_at(const config::Config& config) {
   pipeline::Stores stores(config);
   const describe::Source source = pipeline::choose_source(config);
   const bool has_project = config.code.ships != config::Code::Ships::nothing;
-  if (source.is_finished() && !has_project && config.packages.wheels.empty() && config.packages.conda.empty())
+  if (source.is_finished() && !has_project && !config.packages.adds_any())
     return {open_finished(stores, source).manifest};
   // A job gets what `submit` would ship.
   pipeline::Release release = make_release(config, stores, source, {.for_cluster = has_project});
@@ -77,18 +77,22 @@ std::string why(const Manifest& manifest, const std::string& name) {
   return text;
 }
 
-std::string_view purl_type(const PackageInfo& info) {
-  if (info.origin == "wheel") return "pypi";
-  return info.origin == "conda" ? "conda" : "generic";
+/// Scanners take "pypi" and "conda" for the public package of that name, whatever repository is given beside it.
+std::string package_url(const PackageInfo& info) {
+  static const std::map<std::string, std::string> public_types{
+      {"wheel", "pypi"}, {"conda", "conda"}, {"model", "huggingface"}};
+  const bool is_public = info.source.empty() && public_types.contains(info.origin);
+  std::string purl =
+      std::format("pkg:{}/{}", is_public ? public_types.at(info.origin) : "generic", net::escape_path(info.name));
+  if (!info.version.empty()) purl += "@" + net::escape(info.version);
+  return info.source.contains("://") ? purl + "?repository_url=" + net::escape(info.source) : purl;
 }
 
 Json bill_of_materials(const Manifest& manifest) {
   Json components = Json::array();
   std::map<std::string, Strings> needs;
   for (const PackageInfo& info : manifest.packages | std::views::transform(&PackedPackage::info)) {
-    const std::string_view type = purl_type(info);
-    const std::string purl = std::format("pkg:{}/{}{}{}", type, net::escape(info.name), info.version.empty() ? "" : "@",
-                                         net::escape(info.version));
+    const std::string purl = package_url(info);
     Json component{
         {"type", "library"}, {"bom-ref", info.id()}, {"name", info.name}, {"version", info.version}, {"purl", purl}};
     if (!info.license.empty()) component["licenses"] = {{{"license", {{"name", info.license}}}}};

@@ -16,10 +16,15 @@ void write_whole(const fs::path& path, std::string_view text) {
   move_into_place(staging.path() / "lock", path);
 }
 
-Json earlier_lock(const std::string& output) {
+/// The versions and commits of a lock that is there already stay where they can.
+pipeline::Goal goal_after(const std::string& output) {
+  pipeline::Goal goal{.lock_only = true};
   const fs::path earlier = output.empty() ? "pylock.toml" : output;
-  if (earlier.extension() != ".toml" || !fs::is_regular_file(earlier)) return {};
-  return at_path(read_toml(earlier), "/packages");
+  if (earlier.extension() != ".toml" || !fs::is_regular_file(earlier)) return goal;
+  const Json lock = read_toml(earlier);
+  goal.earlier_lock = at_path(lock, "/packages");
+  goal.earlier_models = lock.value(Json::json_pointer("/tool/envship/models"), goal.earlier_models);
+  return goal;
 }
 
 fs::path path_for(const describe::Lock& lock, const describe::Source& source, const std::string& output) {
@@ -42,6 +47,7 @@ void write_pylock(const fs::path& path, const pipeline::Built& built, const desc
   if (source.is(describe::pyproject_format) && source.path.parent_path() == path.parent_path())
     document["tool"]["envship"]["locks"] = source.path.filename();
   if (!built.lock.asked.empty()) document["tool"]["envship"]["locked-for"] = built.lock.asked;
+  if (!built.lock.models.empty()) document["tool"]["envship"]["models"] = built.lock.models;
   write_whole(path, to_toml(document));
 }
 
@@ -74,8 +80,7 @@ Result run_lock(const config::Flags& flags, const std::string& output) {
   if (config.packages.locked) return confirm_lock(config, stores, source);
   if (source.is(describe::pylock_format)) source = source.unlocked();
   pipeline::announce(source, config);
-  const pipeline::Built built =
-      build(config, stores, source, {.lock_only = true, .earlier_lock = earlier_lock(output)});
+  const pipeline::Built built = build(config, stores, source, goal_after(output));
   const fs::path path = path_for(built.lock, source, output);
   const Strings written = write_lock(path, built, source);
 

@@ -24,8 +24,8 @@ int main(int argc, char** argv) {
   set_up_process();
   return run_command_line({argv + 1, argv + argc}, [](const Subcommand& envship) {
     for (const auto add :
-         {add_submit, add_pack, add_publish, add_conf, add_image, add_check, add_doctor, add_inspect, add_lock,
-          add_cache, add_store, add_serve, add_resource, add_job, add_run, add_token, add_completions}) {
+         {add_submit, add_exec, add_pack, add_publish, add_conf, add_image, add_check, add_doctor, add_inspect,
+          add_lock, add_cache, add_store, add_serve, add_resource, add_job, add_run, add_token, add_completions}) {
       add(envship);
     }
   });

@@ -154,7 +154,9 @@ Result pack(PackArguments arguments) {
   const bool is_zip_of_modules = settings.format == Format::py_files;
   const pipeline::Built built =
       build(config, stores, pipeline::choose_source(config),
-            {.for_cluster = false, .python_on_nodes = is_zip_of_modules ? python_on_nodes(config.target) : Version()});
+            {.for_cluster = false,
+             .modules_only = is_zip_of_modules,
+             .python_on_nodes = is_zip_of_modules ? python_on_nodes(config.target) : Version()});
   check_binaries(config, built, settings.selection);
 
   const fs::path path = choose_path(arguments, settings, built.environment.name);

@@ -24,7 +24,7 @@ using describe::Source;
 /// here, so this machine needs no package index.
 std::pair<std::string, std::string> description_of(const config::Config& config, const Source& source) {
   const config::Packages& packages = config.packages;
-  const bool is_plain = !packages.locked;
+  const bool is_plain = !packages.locked && packages.models.empty();
   const bool is_list = is_plain && (source.is(describe::requirements_format) || source.kind == Source::Kind::nothing);
   if (is_plain && source.is(describe::environment_yml_format) && packages.wheels.empty() && packages.conda.empty())
     return {"environment.yml", read_text(source.path)};
@@ -44,7 +44,9 @@ std::pair<std::string, std::string> description_of(const config::Config& config,
     throw Error("the server cannot build {}, which needs conda packages or files of this machine", source.str())
         .hint("upload it to a python-env resource, and name that");
   }
-  return {"pylock.toml", to_toml(resolve::new_pylock(wheels, built.environment.python.version))};
+  Json pylock = resolve::new_pylock(wheels, built.environment.python.version);
+  if (!built.lock.models.empty()) pylock["tool"]["envship"]["models"] = built.lock.models;
+  return {"pylock.toml", to_toml(pylock)};
 }
 
 /// Puts one of the user's --files or the like where a relative path finds it, and returns its path in the mount.

@@ -19,7 +19,8 @@ Subcommand& Subcommand::environment_options(config::Flags& flags) {
       .option("--env SOURCE", flags.env,
               "A requirements, project, lock or environment.yml file, a venv, a conda prefix or name, an artifact, or "
               "a published URI")
-      .option("--with PACKAGE", flags.with, "Add a package; conda:NAME takes it from conda-forge")
+      .option("--with PACKAGE", flags.with,
+              "Add a package; conda:NAME takes it from conda-forge, and hf:OWNER/MODEL is a Hugging Face model")
       .option("--without PACKAGE", flags.without, "Leave a package out")
       .option("--python VERSION", flags.python, "The Python to ship: a version, or an interpreter's path")
       .option("--user-site FOLDER", flags.user_site, "")

@@ -139,8 +139,10 @@ Transport transport_in(const Flags& flags, const Environ& variables) {
 }  // namespace
 
 void Packages::add(const std::string& package) {
-  constexpr std::string_view from_conda = "conda:";
-  package.starts_with(from_conda) ? conda.push_back(package.substr(from_conda.size())) : wheels.push_back(package);
+  const auto [kind, name] = cut(package, ":");
+  if (kind == "conda" && !name.empty()) return conda.push_back(name);
+  if (kind == "hf" && !name.empty()) return models.push_back(name);
+  wheels.push_back(package);
 }
 
 Config merge(const Flags& typed, const Implied& implied, const Surroundings& here, const Lookups& lookups) {
@@ -159,6 +161,8 @@ Config merge(const Flags& typed, const Implied& implied, const Surroundings& her
                 .check = !flags.no_check,
                 .dry_run = flags.dry_run,
                 .with_secrets = flags.with_secrets};
+
+  config.packages.tools = implied.tools;
 
   Cluster& cluster = config.cluster;
   cluster = {.submitted_elsewhere = implied.submitted_elsewhere || !implied.master.empty() ||

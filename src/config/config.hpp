@@ -14,8 +14,10 @@ struct Packages {
   std::string conda_name;
   std::string python;
   std::string user_site;  ///< That of a notebook, whose own environment is shipped.
-  Strings wheels;         ///< Of --with, as is `conda`.
+  Strings wheels;         ///< Of --with, as are the next two.
   Strings conda;
+  Strings models;
+  Strings tools;  ///< For `exec`, unless the environment has them.
   Strings without;
   Strings extras;
   Strings groups;
@@ -26,6 +28,7 @@ struct Packages {
 
   /// Takes one value of --with.
   void add(const std::string& package);
+  [[nodiscard]] bool adds_any() const { return !wheels.empty() || !conda.empty() || !models.empty(); }
 };
 
 /// Which of the user's own files to ship, and which of them to run.
@@ -96,6 +99,7 @@ struct Implied {
   std::string master;  ///< Of a tool that submits by itself, and so in cluster mode.
   std::string target;
   bool submitted_elsewhere = false;
+  Strings tools;
   bool is_interactive = false;  ///< There is no job, and yet the user's own modules will be imported.
 };
 

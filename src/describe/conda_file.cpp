@@ -11,6 +11,7 @@ namespace {
 
 // Comments, which conda itself passes over.
 constexpr std::string_view variable_mark = "# variable: ";
+constexpr std::string_view model_mark = "# model: ";
 constexpr std::string_view wheels_mark = "# wheels: ";
 
 YAML::Node section(const YAML::Node& document, std::string_view name) {
@@ -89,6 +90,7 @@ void read_explicit_list(const fs::path& path, const Choices& choices, Descriptio
   for (const auto& [index, raw] : std::views::enumerate(lines(read_text(path)))) {
     const std::string line(trim(raw));
     if (line.starts_with(variable_mark)) file.variables.insert(cut(line.substr(variable_mark.size()), "="));
+    if (line.starts_with(model_mark)) into.models.insert(cut(line.substr(model_mark.size()), "="));
     if (line.starts_with(wheels_mark))
       into.lock = {LockFile::Syntax::pylock, path.parent_path() / line.substr(wheels_mark.size())};
     if (line.empty() || starts_with_any(line, {"#", "@"})) continue;
@@ -152,6 +154,7 @@ const Format explicit_list_format{.recognises = is_explicit_list, .read = read_e
 std::string write_explicit_list(const Lock& lock, const fs::path& pylock) {
   std::string text;
   for (const auto& [name, value] : lock.variables) text += std::format("{}{}={}\n", variable_mark, name, value);
+  for (const auto& [model, commit] : lock.models) text += std::format("{}{}={}\n", model_mark, model, commit);
   if (!pylock.empty()) text += std::format("{}{}\n", wheels_mark, pylock);
   return std::format("{}@EXPLICIT\n{}\n", text, join(lock.conda_packages, "\n"));
 }

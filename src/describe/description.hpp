@@ -41,6 +41,7 @@ struct Description {
   std::map<std::string, Strings> locked_for;
   std::map<std::string, Version> newest_pythons;  ///< That each locked package has a wheel for. Empty for any.
   std::string locked_pyspark;
+  std::map<std::string, std::string> models;  ///< As Lock has them.
 };
 
 /// What a reader needs beside the file.

@@ -1,5 +1,7 @@
 #include "describe/lock.hpp"
 #include "base/file.hpp"
+#include "base/hash.hpp"
+#include "base/secrets.hpp"
 #include "describe/git_address.hpp"
 #include "environment/environment.hpp"
 #include "net/url.hpp"
@@ -41,6 +43,18 @@ bool LockedPackage::is_built() const {
   return std::ranges::none_of(places_of(entry), [](const Json& place) {
     return cut(place.value("url", place.value("path", "")), "?").first.ends_with(".whl");
   });
+}
+
+std::string LockedPackage::source() const {
+  const auto places = places_of(entry);
+  const std::string url = places.empty() ? "" : without_credentials(places.front().value("url", ""));
+  if (url.empty() || url.starts_with("file:")) return "local";
+  if (from == From::repository) return url;
+  // The public index keeps each file under its hash, as ab/cd/ and sixty more digits. Its mirrors do too, and no other.
+  const fs::path digits = fs::path(url).parent_path();
+  const bool is_public = is_sha256_hex(digits.parent_path().parent_path().filename().native() +
+                                       digits.parent_path().filename().native() + digits.filename().native());
+  return is_public ? "" : std::format("{}://{}", net::Url(url).scheme, net::Url(url).authority);
 }
 
 LockedPackage locked_at(const std::string& name, const std::string& version, std::string location,

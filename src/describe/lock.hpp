@@ -20,6 +20,8 @@ struct LockedPackage {
 
   /// Whether installing it runs a build on this machine.
   [[nodiscard]] bool is_built() const;
+  /// As PackageInfo has it.
+  [[nodiscard]] std::string source() const;
 };
 
 using LockedPackages = std::vector<LockedPackage>;
@@ -36,6 +38,7 @@ using LockedPackages = std::vector<LockedPackage>;
 struct Lock {
   LockedPackages wheels;
   Strings asked;                                 ///< The names that the file asked for, so that the loss of one shows.
+  std::map<std::string, std::string> models;     ///< The commit of each "OWNER/MODEL@REVISION".
   Strings conda_packages;                        ///< Their addresses.
   std::map<std::string, std::string> variables;  ///< Those that an environment.yml declares.
 };

@@ -60,6 +60,12 @@ Package Package::of(PackageInfo info, std::vector<File> files, Strings prefixes)
           .prefixes = std::move(prefixes)};
 }
 
+std::string Environment::fingerprint() const {
+  Key key;
+  for (const Package& package : packages) key.add(package.fingerprint);
+  return key.hex();
+}
+
 std::map<std::string, std::string> Environment::distributions() const {
   std::map<std::string, std::string> all;
   for (const Package& package : packages) all.insert_range(package.info.provides);

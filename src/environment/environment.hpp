@@ -70,6 +70,8 @@ struct Environment {
   std::vector<Package> packages;
   std::map<std::string, std::string> variables;  ///< What activation sets, with the placeholder for the prefix.
 
+  /// Changes whenever any package does.
+  [[nodiscard]] std::string fingerprint() const;
   /// Every Python distribution, with its version.
   [[nodiscard]] std::map<std::string, std::string> distributions() const;
   /// Removes the package that provides a distribution, and says whether there was one.

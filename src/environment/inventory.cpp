@@ -28,11 +28,14 @@ Inventory take_inventory(const Package& package, const Interpreter& python, cons
     if (is_shared_library_name(file.path)) inventory.libraries.push_back(fs::path(file.path).filename());
     if (file.path.ends_with("-darwin.so") || file.path.ends_with("-win_amd64.pyd"))
       inventory.foreign.push_back(file.path);
-    if (!is_essential_binary(file.path) || file.text || file.kind == Kind::folder || !file.problem.empty()) continue;
+    const bool is_essential = is_essential_binary(file.path);
+    if (!is_essential && (!is_shared_library_name(file.path) || is_in_tests(file.path))) continue;
+    if (file.text || file.kind == Kind::folder || !file.problem.empty()) continue;
     try {
-      if (auto elf = read_elf(Fd(file.source))) inventory.binaries[file.path] = *std::move(elf);
+      if (auto elf = read_elf(Fd(file.source)))
+        (is_essential ? inventory.binaries : inventory.other_libraries)[file.path] = *std::move(elf);
     } catch (const Error&) {
-      inventory.malformed.push_back(file.path);
+      if (is_essential) inventory.malformed.push_back(file.path);
     }
   }
   inventory.modules.assign_range(modules);
@@ -44,6 +47,7 @@ Inventory take_inventory(const Package& package, const Interpreter& python, cons
 std::vector<Inventory> take_inventories(const Environment& environment, const Selection& selection) {
   const std::string settings = selection.key();
   return parallel_map(environment.packages, [&](const Package& package) -> Inventory {
+    if (!package.files) return {};
     return cache::memo(key_of("inventory", package.fingerprint, settings),
                        [&] { return take_inventory(package, environment.python, selection); });
   });

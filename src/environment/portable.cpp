@@ -14,19 +14,37 @@ bool is_name_letter(unsigned char letter) {
   return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
 }
 
+struct PythonScript {
+  std::string flags;  ///< For the interpreter, each with a space after it.
+  std::string_view body;
+};
+
+/// The options among the words of a command, as far as they are safe to repeat in a shell's line.
+std::string flags_in(std::string_view command) {
+  const Strings words = split(command.substr(std::min(command.rfind("python"), command.size())));
+  std::string flags;
+  for (const std::string& word : words | std::views::drop(1)) {
+    if (matches_glob(word, "*[!A-Za-z0-9=:._-]*")) break;
+    flags += word + " ";
+  }
+  return flags;
+}
+
 /// The script without its first line, if that names a Python, or without the shell lines that pip and uv write.
-std::optional<std::string_view> python_script_body(std::string_view text) {
+std::optional<PythonScript> as_python_script(std::string_view text) {
   const std::string_view first = text.substr(0, text.find('\n'));
   if (!text.starts_with("#!") || first.size() == text.size()) return std::nullopt;
-  if (text.starts_with(script_opening())) return text.substr(script_opening().size());
   const std::string_view body = text.substr(first.size() + 1);
-  if (constexpr std::string_view end = "'''\n"; body.starts_with("'''exec'") && body.substr(3).contains(end)) {
-    return body.substr(body.find(end, 3) + end.size());
-  }
+  const std::string_view second = body.substr(0, body.find('\n'));
+  if (text.starts_with(bundle::script_start) && second.size() < body.size())
+    return PythonScript{flags_in(second), body.substr(second.size() + 1)};
+  if (constexpr std::string_view end = "'''\n"; body.starts_with("'''exec'") && body.substr(3).contains(end))
+    return PythonScript{flags_in(second), body.substr(body.find(end, 3) + end.size())};
   const auto is_python = [](const std::string& word) {
     return fs::path(word).filename().native().starts_with("python");
   };
-  return std::ranges::any_of(split(first.substr(2)), is_python) ? std::optional(body) : std::nullopt;
+  if (std::ranges::none_of(split(first.substr(2)), is_python)) return std::nullopt;
+  return PythonScript{flags_in(first), body};
 }
 
 /// An installer's RECORD holds hashes of the files that differ from one installation to the next.
@@ -83,11 +101,8 @@ std::string replace_prefixes(std::string_view text, const Strings& prefixes, std
   return result.append(text.substr(done));
 }
 
-std::string_view script_opening() {
-  // Python skips the form feed and reads a comment. sh fails quietly on it, and goes on to the exec. Unlike the
-  // usual triple-quoted trick, this leaves the script's docstring and __future__ imports in first place.
-  return "#!/bin/sh\n\f# 2>/dev/null; s=$0; [ -L \"$s\" ] && s=$(readlink -f -- \"$s\"); exec \"${s%/*}/python\" "
-         "\"$0\" \"$@\"\n";
+std::string script_opening(std::string_view flags) {
+  return std::format("{}{}\"$0\" \"$@\"\n", bundle::script_start, flags);
 }
 
 bool make_text_portable(Item& item, std::string_view text, Embeds embeds, const Strings& prefixes) {
@@ -99,8 +114,8 @@ bool make_text_portable(Item& item, std::string_view text, Embeds embeds, const 
     if (name == "RECORD") item.set_text(portable_record(text));
   } else if (name.starts_with("_sysconfigdata") && name.ends_with(".py")) {
     item.set_text(portable_sysconfig(text, prefixes));
-  } else if (const auto body = bundle::parent_of(path) == "bin" ? python_script_body(text) : std::nullopt) {
-    item.set_text(std::string(script_opening()) + replace_prefixes(*body, prefixes, placeholder));
+  } else if (const auto script = bundle::parent_of(path) == "bin" ? as_python_script(text) : std::nullopt) {
+    item.set_text(script_opening(script->flags) + replace_prefixes(script->body, prefixes, placeholder));
     item.entry.relocation = Relocation::script;
   } else if (embeds != Embeds::nothing && !find_prefixes(text, prefixes).empty()) {
     item.set_text(replace_prefixes(text, prefixes, placeholder));

@@ -22,7 +22,7 @@ void make_binary_portable(Item& item, const Fd& file, const std::vector<std::uin
                           const Strings& prefixes);
 
 /// The opening of a script that runs under the `python` beside it, wherever it is.
-[[nodiscard]] std::string_view script_opening();
+[[nodiscard]] std::string script_opening(std::string_view flags = "");
 
 /// Writes a known prefix in place of the placeholder.
 void relocate(Item& item, const std::string& prefix);

@@ -15,8 +15,8 @@ Rendered for_glue(const config::Config& config) {
   if (!config.code.module.empty() || !config.code.console_script.empty())
     throw Error("Glue runs only a script").hint("write one that calls the job, and name that");
   pipeline::Stores stores(config);
-  const pipeline::Built built =
-      build(config, stores, pipeline::choose_source(config), {.python_on_nodes = config.target.python});
+  const pipeline::Built built = build(config, stores, pipeline::choose_source(config),
+                                      {.modules_only = true, .python_on_nodes = config.target.python});
   const output::ArtifactSettings settings{.format = output::Format::py_files,
                                           .selection = {.slim = config.packages.slim, .modules_only = true}};
   check_binaries(config, built, settings.selection);

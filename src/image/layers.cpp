@@ -88,7 +88,7 @@ std::vector<ImageLayer> environment_layers(const Environment& environment, Selec
   std::vector<output::Weighed> weighed;
   for (const auto& [package, run] : std::views::zip(environment.packages, runs)) {
     statistics.add(package, run.summary, run.reused);
-    weighed.push_back({package.info.name, run.summary.size});
+    weighed.push_back(output::Weighed::of(package.info, run.summary.size));
   }
   auto layers = parallel_map(output::plan_layers(weighed), [&](const std::vector<std::size_t>& members) {
     return joined(

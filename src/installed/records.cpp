@@ -58,6 +58,9 @@ Record parse_conda_record(simdjson::dom::element json) {
   }
   if (std::int64_t number = 0; json["build_number"].get(number) == simdjson::SUCCESS) portable["build_number"] = number;
   record.url = portable.value("url", "") + "#" + portable.value("md5", "");
+  const std::string channel = fs::path(portable.value("url", "")).parent_path().parent_path();
+  if (!channel.empty() && !ends_with_any(channel, {"/conda-forge", "/pkgs/main"}))
+    record.info.source = channel.starts_with("file:") ? "local" : channel;
   record.portable = std::format("{{\"files\":{},{}", simdjson::minify(files), to_text(portable).substr(1));
   return record;
 }
@@ -79,6 +82,12 @@ PackageInfo read_metadata(const fs::path& dist_info) {
     if (field == "Requires-Dist") info.depends.push_back(without_credentials(value));
   }
   info.provides[info.name] = info.version;
+  // An installer notes where a package came from only if that was no index.
+  if (const auto direct = try_read_file(dist_info / "direct_url.json")) {
+    const Json noted = Json::parse(*direct, nullptr, false);
+    const std::string url = noted.is_object() ? noted.value("url", "file:") : "file:";
+    info.source = url.starts_with("file:") ? "local" : without_credentials(url);
+  }
   return info;
 }
 

@@ -1,5 +1,7 @@
 // The libraries go to lib/, and the interpreter gets a DT_RPATH there, which everything that it loads inherits.
 // LD_LIBRARY_PATH would do the same, but would also break the node's own tools when a job starts them.
+#include "installed/shared_libraries.hpp"
+
 #include <deque>
 #include <set>
 
@@ -32,6 +34,22 @@ std::optional<Elf> native_binary(const fs::path& path, const std::string& arch) 
   } catch (const Error&) {
     return std::nullopt;  // `check` reports a malformed binary.
   }
+}
+
+std::string lib_as_seen_from(const File& binary) {
+  return "$ORIGIN/" + fs::path("/lib").lexically_relative(fs::path("/" + binary.path).parent_path()).native();
+}
+
+void point_at(File& file, const Elf& elf, const std::string& lib) {
+  Strings path = elf.search_path;
+  std::erase_if(path, [](const std::string& folder) { return !folder.contains("ORIGIN"); });
+  path.push_back(lib);
+  const std::string key = key_of("patched", file.source, file.stamp, path);
+  file.source = cache::item_for(key, key + ".elf", [&](const fs::path& made) {
+    copy_file_to(file.source, made, 0755);
+    run_or_throw({.arguments = {helper("bin/patchelf"), "--force-rpath", "--set-rpath", join(path, ":"), made}},
+                 std::format("make {} find its libraries", file.source));
+  });
 }
 
 class Collector {
@@ -74,8 +92,7 @@ class Collector {
       }
     }
     const bool is_interpreter = file.path == survey_.python.executable;
-    const std::string lib =
-        "$ORIGIN/" + fs::path("/lib").lexically_relative(fs::path("/" + file.path).parent_path()).native();
+    const std::string lib = lib_as_seen_from(file);
     const bool reaches_lib = !elf->has_runpath && (!is_interpreter || std::ranges::contains(elf->search_path, lib));
     if ((needs_lib || is_interpreter) && !reaches_lib) point_at(file, *elf, lib);
   }
@@ -96,18 +113,6 @@ class Collector {
     return std::nullopt;
   }
 
-  static void point_at(File& file, const Elf& elf, const std::string& lib) {
-    Strings path = elf.search_path;
-    std::erase_if(path, [](const std::string& folder) { return !folder.contains("ORIGIN"); });
-    path.push_back(lib);
-    const std::string key = key_of("patched", file.source, file.stamp, path);
-    file.source = cache::item_for(key, key + ".elf", [&](const fs::path& made) {
-      copy_file_to(file.source, made, 0755);
-      run_or_throw({.arguments = {helper("bin/patchelf"), "--force-rpath", "--set-rpath", join(path, ":"), made}},
-                   std::format("make {} find its libraries", file.source));
-    });
-  }
-
   Survey& survey_;
   std::vector<fs::path> system_;
   std::set<std::string> in_packages_;
@@ -116,6 +121,16 @@ class Collector {
 };
 
 }  // namespace
+
+void let_reach_libraries(File& binary, const std::string& arch,
+                         const std::function<bool(const std::string&)>& is_in_lib) {
+  const auto elf = is_shared_library_name(binary.path) ? native_binary(binary.source, arch) : std::nullopt;
+  if (!elf || !elf->has_runpath) return;
+  const auto is_on_this_machine = [](const std::string& folder) { return is_inside(folder, cache::root()); };
+  if (std::ranges::none_of(elf->needed, is_in_lib) && std::ranges::none_of(elf->search_path, is_on_this_machine))
+    return;
+  point_at(binary, *elf, lib_as_seen_from(binary));
+}
 
 void add_shared_libraries(Survey& survey) { survey.parts.push_back(Collector(survey).collect()); }
 

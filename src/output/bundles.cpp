@@ -58,7 +58,7 @@ void add_layers(LocalBundle& local, std::span<const Package> packages, const Env
   const std::vector<Encoded> encoded = encode_packages(packages, environment, selection, as_layer);
   std::vector<Weighed> weighed;
   for (const auto& [package, result] : std::views::zip(packages, encoded))
-    weighed.push_back({package.info.name, result.summary.size});
+    weighed.push_back(Weighed::of(package.info, result.summary.size));
   const auto plan = plan_layers(weighed);
   const auto layers = parallel_map(plan, [&](const std::vector<std::size_t>& members) {
     std::vector<bundle::LayerPart> parts;
@@ -119,6 +119,7 @@ void amend_bundle(LocalBundle& bundle, const Environment& wanted, const LayerSou
   std::vector<Package> added = wanted.packages;
   std::erase_if(added, [](const Package& package) { return !package.files; });
   add_layers(bundle, added, wanted, {}, statistics);
+  bundle.manifest.variables = wanted.variables;
 }
 
 void set_project(LocalBundle& bundle, std::span<const File> files, const Interpreter& python) {

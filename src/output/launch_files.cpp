@@ -65,7 +65,7 @@ std::vector<Item> launch_files(const bundle::Manifest& manifest, const std::opti
   if (embedded) {
     const std::string settings = to_text({{"movable", movable_prefix()}, {"files", *embedded}});
     const std::string script = replace_all(unpack_script, R"({"movable": "", "files": []})", settings);
-    items.push_back(Item::with_text("bin/conda-unpack", std::string(script_opening()) + script, Kind::executable));
+    items.push_back(Item::with_text("bin/conda-unpack", script_opening() + script, Kind::executable));
   }
   return items;
 }

@@ -4,12 +4,18 @@
 #include <span>
 #include <string>
 #include <vector>
+#include "bundle/manifest.hpp"
 
 namespace envship::output {
 
 struct Weighed {
   std::string name;
   std::uint64_t size = 0;
+
+  /// A model changes at other times than any package, so it counts as large, and has a layer to itself.
+  [[nodiscard]] static Weighed of(const bundle::PackageInfo& info, std::uint64_t size) {
+    return {info.name, info.origin == "model" ? std::max<std::uint64_t>(size, 1'000'000'000) : size};
+  }
 };
 
 /// Groups packages into layers, by their positions in `packages`. A large package is a layer of its own, and a small

@@ -123,13 +123,16 @@ resolve::Order order_for(const config::Config& config, const Source& source, con
                                       .python = packages.python,
                                       .user_site = packages.user_site,
                                       .with_conda = packages.conda,
+                                      .with_models = packages.models,
                                       .without = packages.without,
                                       .target = config.target,
                                       .spark = spark_needs(config, goal),
                                       .upgrade = packages.upgrade,
                                       .for_cluster = goal.for_cluster,
                                       .lock_only = goal.lock_only,
+                                      .modules_only = goal.modules_only,
                                       .must_be_locked = packages.locked,
+                                      .locked_models = goal.earlier_models,
                                       .locked = goal.earlier_lock});
 }
 
@@ -151,7 +154,7 @@ LocalBundle open_finished(Stores& stores, const Source& source) {
 Built build_on(resolve::Resolved base, const config::Config& config, const resolve::Order& order,
                HasProject has_project) {
   auto project = report::timed("project", [&] { return project_for(config, base.environment.python, has_project); });
-  const resolve::JobNeeds needs{.arrow = project && project->scan.uses_arrow};
+  const resolve::JobNeeds needs{.arrow = project && project->scan.uses_arrow, .tools = config.packages.tools};
   resolve::Resolved resolved = report::timed("packages", [&] { return add_packages(std::move(base), order, needs); });
   if (project) prefer_checkout(*project, resolved);
   return {std::move(resolved.environment), std::move(resolved.lock), std::move(project)};

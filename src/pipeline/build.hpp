@@ -12,7 +12,9 @@ struct Goal {
   bool for_cluster = true;   ///< The cluster brings pyspark, and its Spark narrows the versions of other packages.
   bool needs_files = false;  ///< Even a finished bundle is extracted.
   bool lock_only = false;
+  bool modules_only = false;
   Json earlier_lock;
+  std::map<std::string, std::string> earlier_models;
   Version python_on_nodes;  ///< For an output that runs on a Python that is already there.
 };
 

@@ -15,8 +15,7 @@ using Detail = Release::Detail;
 
 /// Wheels can be added to a finished bundle, and packages taken out, without its other layers being read.
 Detail detail_needed(const config::Packages& packages, const describe::Source& source, const Goal& goal) {
-  if (source.kind == describe::Source::Kind::node_python && packages.wheels.empty() && packages.conda.empty())
-    return Detail::no_interpreter;
+  if (source.kind == describe::Source::Kind::node_python && !packages.adds_any()) return Detail::no_interpreter;
   const bool needs_files = !source.is_finished() || goal.needs_files || packages.slim || !packages.conda.empty();
   return needs_files ? Detail::files : Detail::outline;
 }

@@ -1,7 +1,10 @@
 #include "base/report.hpp"
 #include "environment/from_cluster.hpp"
+#include "environment/overlaps.hpp"
 #include "resolve/locks.hpp"
+#include "resolve/models.hpp"
 #include "resolve/resolve.hpp"
+#include "resolve/system_libraries.hpp"
 #include "resolve/wheels.hpp"
 
 namespace envship::resolve {
@@ -75,6 +78,12 @@ void require_arrow(Requirements& requirements, const Resolved& resolved, const O
     report::note(std::format("Adding {}, which the job's pandas or Arrow calls need", join(needed, " and ")));
 }
 
+void require_tool(Requirements& requirements, const Resolved& resolved, const std::string& tool) {
+  if (present_in(resolved).contains(tool) || std::ranges::contains(requirements.asked(), tool, name_in)) return;
+  requirements.add(tool, "the command", {});
+  report::note(std::format("Adding {}, which the command needs", tool));
+}
+
 void add_required_wheels(Resolved& resolved, const Requirements& requirements, Request request) {
   if (requirements.empty()) return;
   const Versions present = present_in(resolved);
@@ -115,6 +124,21 @@ void leave_out_cluster_packages(Environment& environment, const Requirements& re
   if (expected) report::note("Leaving out pyspark and py4j: the cluster's own are used");
 }
 
+/// What only the whole set of packages shows.
+void make_whole(Resolved& resolved, const Order& order) {
+  const Request& request = order.request;
+  const bool is_as_installed = order.source.is_installed() && resolved.lock.wheels.empty() &&
+                               request.with_conda.empty() && request.user_site.empty();
+  if (is_as_installed && order.source.is_finished()) return;
+  const std::size_t before = resolved.environment.packages.size();
+  if (!request.modules_only && order.source.kind != describe::Source::Kind::node_python)
+    add_system_libraries(resolved.environment, request.target.platform, request.without);
+  // One folder cannot have held a path twice.
+  if (!is_as_installed || resolved.environment.packages.size() > before ||
+      order.source.kind == describe::Source::Kind::pex)
+    settle_overlaps(resolved.environment);
+}
+
 }  // namespace
 
 Resolved add_packages(Resolved base, Order order, const JobNeeds& job) {
@@ -127,10 +151,13 @@ Resolved add_packages(Resolved base, Order order, const JobNeeds& job) {
   if (request.lock_only && order.source.kind == describe::Source::Kind::prefix)
     pin_installed_wheels(resolved.environment, requirements, order.source.path);
   if (job.arrow) require_arrow(requirements, resolved, order);
+  for (const std::string& tool : job.tools) require_tool(requirements, resolved, tool);
   add_required_wheels(resolved, requirements, request);
 
   for (const auto& name : request.without) resolved.environment.remove_distribution(name);
   if (request.for_cluster) leave_out_cluster_packages(resolved.environment, requirements);
+  add_models(resolved, order);
+  if (!request.lock_only) make_whole(resolved, order);
   return resolved;
 }
 

@@ -23,14 +23,17 @@ struct Request {
   std::string python;
   fs::path user_site;  ///< Its packages are added to an installed environment.
   Strings with_conda;
+  Strings with_models;
   Strings without;  ///< Distributions to leave out.
   Target target;
   SparkNeeds spark;
   bool upgrade = false;
   bool for_cluster = false;     ///< The cluster then brings its own pyspark.
   bool lock_only = false;       ///< Resolve, but install no wheels.
+  bool modules_only = false;    ///< The output can carry nothing but site-packages.
   bool must_be_locked = false;  ///< A lock that is missing or behind is an error.
-  Json locked;                  ///< The entries of an earlier lock, whose versions and commits stay where they can.
+  std::map<std::string, std::string> locked_models;
+  Json locked;  ///< The entries of an earlier lock, whose versions and commits stay where they can.
 };
 
 }  // namespace envship::resolve

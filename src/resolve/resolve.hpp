@@ -31,6 +31,7 @@ struct Resolved {
 /// What reading the job's code has shown.
 struct JobNeeds {
   bool arrow = false;
+  Strings tools;  ///< What is to be run in the environment, and is no part of what would be shipped.
 };
 
 /// Adds the wheels, and takes out what is not to be shipped.

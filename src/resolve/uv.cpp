@@ -11,6 +11,7 @@
 #include "resolve/local_state.hpp"
 #include "resolve/pylock.hpp"
 #include "resolve/stand_in.hpp"
+#include "resolve/system_libraries.hpp"
 #include "resolve/uv_command.hpp"
 #include "resolve/uv_errors.hpp"
 
@@ -58,6 +59,7 @@ Uv::Uv(Requirements requirements, Interpreter python, Request request)
 Command Uv::command(const Strings& arguments) const {
   Command call = uv_command(arguments, indexes_);
   call.folder = requirements_.folder;
+  call.variables.insert_range(variables_to_build(built_with_libraries_));
   return call;
 }
 
@@ -262,6 +264,13 @@ std::optional<Json> Uv::compile(const Json& preferred) const {
     if (auto known = compile_from_known_files(preferred, more_constraints, more_arguments)) return known;
     const fs::path lock = scratch_file("pylock.toml", to_toml(new_pylock(preferred)));
     outcome = run(compile_command(lock, more_constraints, more_arguments));
+    // Even the metadata of such a source is not to be had without the library, and only uv knows that it needs it.
+    if (const std::string unbuilt = name_in(cut(cut(outcome.err, "Failed to build `").second, "`").first);
+        builds_with_library(unbuilt) && !std::ranges::contains(built_with_libraries_, unbuilt)) {
+      Uv equipped = *this;
+      equipped.built_with_libraries_.push_back(unbuilt);
+      return equipped.compile(preferred);
+    }
     if (outcome.status == 0) {
       Json packages = portable_packages(read_toml(lock), lock.parent_path());
       remember_files(packages, more_arguments);
@@ -390,8 +399,13 @@ void Uv::install(const LockedPackages& locked, const fs::path& prefix, UvCache c
   Command call = command({"pip", "install", "--quiet", "--prefix", prefix, "--requirements",
                           scratch_file("pylock.toml", to_toml(new_pylock(packages)))});
   call.arguments.append_range(platform_arguments());
+  auto built = locked | std::views::filter(&describe::LockedPackage::is_built);
+  const Variables libraries =
+      variables_to_build({std::from_range, built | std::views::transform(&describe::LockedPackage::name)});
+  call.variables.insert_range(libraries);
   // uv would reuse a wheel that it built under other variables.
-  const bool has_own_settings = !build_variables_state(variables()).empty() || !requirements_.build_constraints.empty();
+  const bool has_own_settings =
+      !build_variables_state(variables()).empty() || !requirements_.build_constraints.empty() || !libraries.empty();
   const auto is_kept_by_uv = [](const describe::LockedPackage& package) {
     return package.is_built() && package.folder.empty();
   };

@@ -37,6 +37,7 @@ class Uv {
   [[nodiscard]] std::string places_key() const;
   /// Changes with the settings of a build from source.
   [[nodiscard]] std::string build_key() const;
+  [[nodiscard]] const Platform& target() const { return request_.target.platform; }
   [[nodiscard]] const Environ& variables() const { return request_.choices.variables; }
 
  private:
@@ -65,6 +66,7 @@ class Uv {
   Interpreter python_;
   Request request_;
   fs::path pyspark_stand_in_;
+  Strings built_with_libraries_;  ///< The distributions whose sources have been found to need some.
 };
 
 }  // namespace envship::resolve

@@ -16,6 +16,15 @@ Strings unmet_requirements(const fs::path& python) {
   return said;
 }
 
+fs::path install_tool(const std::string& requirement) {
+  return cache::folder_for(key_of("tool", requirement), "tool", [&](const fs::path& target) {
+    const fs::path python = host_interpreter({3, 12});
+    const report::Progress progress("Installing " + requirement);
+    run_or_throw(uv_command({"pip", "install", "--quiet", "--python", python, "--target", target, requirement}),
+                 "install " + requirement);
+  });
+}
+
 std::optional<fs::path> installed_pyspark(const std::string& version) {
   return cache::known_folder(key_of("pyspark", version)).transform([](const fs::path& folder) {
     return folder / "pyspark";

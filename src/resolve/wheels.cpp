@@ -7,7 +7,9 @@
 #include "base/report.hpp"
 #include "cache/cache.hpp"
 #include "installed/records.hpp"
+#include "installed/shared_libraries.hpp"
 #include "resolve/local_state.hpp"
+#include "resolve/system_libraries.hpp"
 
 namespace envship::resolve {
 namespace {
@@ -69,7 +71,7 @@ std::vector<Installed> install_batch(const LockedPackages& packages, const Uv& u
 }
 
 /// A wheel is verified when its files are read, which is only when no packed form of it is cached.
-Package read_installed(Installed installed, const std::function<Installed()>& reinstall) {
+Package read_installed(Installed installed, const std::string& arch, const std::function<Installed()>& reinstall) {
   Record record = read_wheel_record(cache::item(installed.folder) / installed.dist_info, installed.dist_info);
   if (installed.record_checksum != checksum_of_record(cache::item(installed.folder) / installed.dist_info) ||
       !matches_record(cache::item(installed.folder), record)) {
@@ -83,6 +85,11 @@ Package read_installed(Installed installed, const std::function<Installed()>& re
     if (bundle::is_safe_path(recorded.path) && fs::is_regular_file(source))
       files.push_back(File::copy_of(source, recorded.path));
   }
+  const auto comes_from_conda = [&](const std::string& library) {
+    return is_known_library(library) &&
+           std::ranges::none_of(files, [&](const File& own) { return own.path.ends_with("/" + library); });
+  };
+  for (File& file : files) installed::let_reach_libraries(file, arch, comes_from_conda);
   return Package::of({}, std::move(files));
 }
 
@@ -113,13 +120,15 @@ std::vector<Package> install_wheels(const LockedPackages& locked, const Uv& uv, 
   std::vector<Package> packages;
   const auto installer = std::make_shared<const Uv>(uv);
   for (std::size_t i = 0; i < locked.size(); ++i) {
-    const Installed installed = known[i].value_or(Json());
+    Installed installed = known[i].value_or(Json());
+    installed.info.source = locked[i].source();
     const auto reinstall = [installer, python, package = locked[i], key = keys[i]] {
       const Installed again = install_batch({package}, *installer, python, UvCache::bypass).front();
       cache::remember(key, again, again.folder);
       return again;
     };
-    const auto files = std::async(std::launch::deferred, read_installed, installed, reinstall).share();
+    const auto files =
+        std::async(std::launch::deferred, read_installed, installed, uv.target().arch, reinstall).share();
     packages.push_back(
         {.info = installed.info, .fingerprint = keys[i], .files = [files] { return files.get().files(); }});
   }
