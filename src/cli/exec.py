@@ -23,7 +23,10 @@ def main(name: str) -> None:
         return refuse(f"there is no command {name}, in the environment or on PATH", 127)
     if "/" not in name and not program.startswith(sys.prefix + "/") and has_another_python(program):
         return refuse(f"{name} is not in the environment, and {program} would run under another Python", 126)
-    os.execv(program, [program, *sys.argv[2:]])
+    try:
+        os.execv(program, [program, *sys.argv[2:]])
+    except OSError as error:
+        sys.exit(f"error: cannot run {name}: {error.strerror}\nhint: a script needs a first line such as #!/bin/sh")
 
 
 main(sys.argv[1])

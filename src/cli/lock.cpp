@@ -47,6 +47,7 @@ void write_pylock(const fs::path& path, const pipeline::Built& built, const desc
   if (source.is(describe::pyproject_format) && source.path.parent_path() == path.parent_path())
     document["tool"]["envship"]["locks"] = source.path.filename();
   if (!built.lock.asked.empty()) document["tool"]["envship"]["locked-for"] = built.lock.asked;
+  document["tool"]["envship"]["indexes"] = built.lock.indexes_digest;
   if (!built.lock.models.empty()) document["tool"]["envship"]["models"] = built.lock.models;
   write_whole(path, to_toml(document));
 }

@@ -22,6 +22,21 @@ std::string python_marker(std::string_view constraint) {
   return join(clauses, " and ");
 }
 
+/// A lock may have any of the choices of "^1 || ^2", so this is the range from the oldest to the newest of them.
+std::string spanning_all_choices(const std::string& constraint) {
+  if (!constraint.contains('|')) return from_poetry_version(constraint);
+  const auto lowest = [](const std::string& choice) { return Version(trim(choice, "^~>= ")); };
+  const Version oldest = std::ranges::min(split(constraint, "|") | std::views::transform(lowest));
+  Strings clauses{">=" + (oldest.empty() ? "0" : oldest.str())};
+  for (const std::string& clause : split(from_poetry_version(constraint), ",")) {
+    if (starts_with_any(clause, {"<", "!"})) clauses.push_back(clause);
+    if (clause.starts_with("==") && !clause.ends_with('*')) clauses.push_back("<" + clause.substr(1));
+    if (clause.starts_with("~=") || (clause.starts_with("==") && clause.ends_with('*')))
+      return from_poetry_version(constraint);
+  }
+  return join(clauses, ",");
+}
+
 }  // namespace
 
 std::string from_poetry_version(std::string_view constraint) {
@@ -63,14 +78,16 @@ std::string requirement_from(const std::string& name, const Json& value) {
   } else if (const std::string url = table.value("url", table.value("file", "")); !url.empty()) {
     line += " @ " + url;
   } else {
-    line += from_poetry_version(table.value("version", "*"));
+    line += spanning_all_choices(table.value("version", "*"));
   }
   Strings markers;
   if (table.contains("markers")) markers.push_back("(" + table.value("markers", "") + ")");
   if (table.contains("python")) markers.push_back(python_marker(table.value("python", "")));
-  for (const auto& [key, marker] :
-       {std::pair{"platform", "sys_platform == '{}'"}, {"sys_platform", "sys_platform {}"}}) {
-    if (table.contains(key)) markers.push_back(replace_all(marker, "{}", table.value(key, "")));
+  if (table.contains("platform")) markers.push_back(std::format("sys_platform == '{}'", table.value("platform", "")));
+  for (const auto* key :
+       {"sys_platform", "os_name", "platform_system", "platform_machine", "platform_release", "python_version",
+        "python_full_version", "implementation_name", "platform_python_implementation"}) {
+    if (table.contains(key)) markers.push_back(std::format("{} {}", key, table.value(key, "")));
   }
   std::erase(markers, "");
   if (!markers.empty()) line += " ; " + join(markers, " and ");

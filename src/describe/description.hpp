@@ -39,7 +39,10 @@ struct Description {
 
   /// The names that each project asked for when it was locked, if the lock says. A lock of one file has them under "".
   std::map<std::string, Strings> locked_for;
-  std::map<std::string, Version> newest_pythons;  ///< That each locked package has a wheel for. Empty for any.
+  std::map<std::string, Version> newest_pythons;      ///< That each locked package has a wheel for. Empty for any.
+  std::map<std::string, std::string> locked_indexes;  ///< The address of each package's, if the lock says.
+  std::string indexes_digest;                         ///< Or else, as Lock has it.
+  Strings locked_parts;                               ///< The extras and groups of a uv.lock.
   std::string locked_pyspark;
   std::map<std::string, std::string> models;  ///< As Lock has them.
 };

@@ -72,7 +72,11 @@ LockedPackage locked_at(const std::string& name, const std::string& version, std
     place.erase("url");
     place["path"] =
         full_path(folder / (location.starts_with("file:") ? net::path_in_url(location) : fs::path(location)));
-    entry[is_folder(place["path"]) ? "directory" : "archive"] = place;
+    if (location.ends_with(".whl") && !is_direct) {
+      entry["wheels"] = Json::array({place});
+    } else {
+      entry[is_folder(place["path"]) ? "directory" : "archive"] = place;
+    }
   } else if (cut(location, "#").first.ends_with(".whl") && !is_direct) {
     entry["wheels"] = Json::array({place});
   } else {

@@ -38,6 +38,7 @@ using LockedPackages = std::vector<LockedPackage>;
 struct Lock {
   LockedPackages wheels;
   Strings asked;                                 ///< The names that the file asked for, so that the loss of one shows.
+  std::string indexes_digest;                    ///< Of those that the file declared.
   std::map<std::string, std::string> models;     ///< The commit of each "OWNER/MODEL@REVISION".
   Strings conda_packages;                        ///< Their addresses.
   std::map<std::string, std::string> variables;  ///< Those that an environment.yml declares.

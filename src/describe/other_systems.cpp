@@ -49,10 +49,13 @@ std::optional<std::string> name_on_linux(std::string_view name) {
 
 bool is_folder_of_conda_build(std::string_view path) {
   // Not any conda-bld: a package that a company built for itself must not become a stranger's of the same name.
-  return starts_with_any(path, {"/home/conda/feedstock_root/", "/Users/runner/", "/D:/bld/", "/C:/bld/", "/C:/ci",
-                                "/C:/b/abs_", "/opt/concourse/", "/opt/conda/conda-bld/", "/tmp/build/80754af9/",
-                                "/Users/builder/", "/Users/cbousseau/", "/Users/ktietz/", "/Users/ec2-user/ci_"}) ||
-         path.contains("/croot");
+  const bool is_public_builders =
+      starts_with_any(
+          path, {"/home/conda/feedstock_root/", "/Users/runner/miniforge3/", "/Users/runner/mambaforge/", "/D:/bld/",
+                 "/C:/bld/", "/C:/ci/", "/C:/ci_3", "/C:/b/abs_", "/opt/concourse/", "/tmp/build/80754af9/",
+                 "/Users/builder/", "/Users/cbousseau/", "/Users/ktietz/", "/Users/ec2-user/ci_", "/croot/"}) ||
+      matches_glob(std::string(path), "*/abs_*/croot/*");
+  return is_public_builders && matches_glob(std::string(path), "*_[0-9][0-9][0-9][0-9]*/work*");
 }
 
 }  // namespace envship::describe

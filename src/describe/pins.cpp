@@ -25,6 +25,11 @@ void add_pins(const std::vector<Pin>& pins, const fs::path& lock, Description& i
     into.pins.push_back(pin.location.empty() ? parse_entries({{{"name", pin.name}, {"version", pin.version}}}).front()
                                              : locked_at(pin.name, pin.version, pin.location, "", lock.parent_path()));
     if (!into.pins.back().folder.empty()) continue;  // A folder is built as it stands.
+    ProjectIndexes& indexes = into.requirements.indexes;
+    const bool has_home = std::ranges::contains(indexes.list, pin.index, &Index::name) && !pin.index.empty();
+    if (has_home) indexes.homes.emplace(pin.name, pin.index);
+    // uv keeps a package to its index only if it is asked for by name.
+    if (has_home && pin.is_always_needed) into.requirements.add(pin.name, lock, {});
     Json constraint = std::ranges::count(pins, pin.name, &Pin::name) > 1 ? pin.condition : Json::object();
     constraint["version"] = pin.version;
     constraint["hashes"] = pin.hashes;

@@ -1,3 +1,4 @@
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "describe/dependency_table.hpp"
 #include "describe/formats.hpp"
@@ -58,11 +59,34 @@ void read_pipfile(const fs::path& pipfile, const Choices& choices, Description& 
   add_pipenv(into.requirements, read_toml(pipfile), {"", "/source", "/packages", "/dev-packages"}, pipfile, choices);
 }
 
+bool has_hash_of_its_pipfile(const fs::path& lock) {
+  const fs::path path = fs::path(lock).replace_extension();
+  if (!fs::exists(path)) return false;
+  Json pipfile = read_toml(path);
+  const Json meta = read_json(lock).value("_meta", Json::object());
+  const auto take = [&](const char* key, const Json& otherwise) {
+    const Json value = pipfile.value(key, otherwise);
+    pipfile.erase(key);
+    return value;
+  };
+  Json hashed{
+      {"_meta",
+       {{"sources", take("source", at_path(meta, "/sources"))}, {"requires", take("requires", Json::object())}}},
+      {"default", take("packages", Json::object())},
+      {"develop", take("dev-packages", Json::object())}};
+  for (const auto* key : {"scripts", "pipenv", "pipfile"}) pipfile.erase(key);
+  hashed.update(pipfile);
+  return at_path(meta, "/hash/sha256") == sha256_hex(hashed.dump(-1, ' ', true));
+}
+
 void read_pipfile_lock(const fs::path& lock, const Choices& choices, Description& into) {
   Requirements& requirements = into.requirements;
   add_pipenv(requirements, read_json(lock), {"/_meta", "/sources", "/default", "/develop"}, lock, choices);
   for (const auto& line : requirements.wanted) {
     const auto [name, version] = cut(cut(line.text, ";").first, "==");
+    const Index* home = requirements.indexes.home_of(name_in(name));
+    if (!name.contains('/') && !requirements.indexes.list.empty())
+      into.locked_indexes[name_in(name)] = (home != nullptr ? *home : requirements.indexes.list.front()).url;
     const bool is_named = !cut(name, "@").first.contains('/');
     if (!name.contains('/')) {
       into.pins.append_range(parse_entries({{{"name", name_in(name)}, {"version", trim(version)}}}));
@@ -70,8 +94,8 @@ void read_pipfile_lock(const fs::path& lock, const Choices& choices, Description
       const std::string location(trim(is_named ? cut(line.text, "@").second : line.text));
       into.pins.push_back(
           locked_at(is_named ? name_in(name) : "", "", split(location, " [").front(), "", lock.parent_path()));
-      // The lock has the commit in place of the branch that was asked for, so the two cannot be compared.
-      if (location.starts_with("git+")) requirements.replaced.insert(name_in(name));
+      // The lock has the commit in place of the branch that was asked for, so only its hash shows that they agree.
+      if (location.starts_with("git+") && has_hash_of_its_pipfile(lock)) requirements.replaced.insert(name_in(name));
     }
   }
 }

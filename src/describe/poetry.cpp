@@ -63,4 +63,18 @@ void add_poetry_dependencies(Requirements& requirements, const Json& poetry, con
   requirements.requires_python = from_poetry_version(python);
 }
 
+void add_poetrys_details(Requirements& requirements, const Json& poetry, const fs::path& file) {
+  for (const std::string& line : requirements.asked()) {
+    for (const auto& [name, value] : at_path(poetry, "/dependencies").items()) {
+      if (normal_name(name) != name_in(line)) continue;
+      for (Json details : value.is_array() ? value : Json::array({value})) {
+        if (!details.is_object()) details = {{"version", details}};
+        if (line.contains(';')) details.emplace("markers", cut(line, ";").second);
+        details.erase("optional");
+        add_table(requirements, {{name, details}}, file);
+      }
+    }
+  }
+}
+
 }  // namespace envship::describe

@@ -18,6 +18,9 @@ Pin poetry_pin(const Json& package, const Json& lock) {
   }
   const Json source = package.value("source", Json::object());
   if (one_of(source.value("type", ""), {"url", "file", "directory"})) pin.location = source.at("url");
+  if (source.value("type", "") == "legacy") pin.index = source.value("reference", "");
+  pin.is_always_needed = std::ranges::contains(package.value("groups", Strings()), "main") &&
+                         !package.value("optional", false) && !package.contains("markers");
   if (source.value("type", "") == "git") {
     pin.vcs = {{"url", source.at("url")},
                {"commit-id", source.at("resolved_reference")},

@@ -15,6 +15,7 @@ void read_pylock(const fs::path& file, const Choices&, Description& into) {
   into.requirements.requires_python = lock.value("requires-python", "");
   if (const Json& names = at_path(lock, "/tool/envship/locked-for"); names.is_array()) into.locked_for[""] = names;
   if (const Json& models = at_path(lock, "/tool/envship/models"); models.is_object()) into.models = models;
+  into.indexes_digest = lock.value(Json::json_pointer("/tool/envship/indexes"), "");
   into.lock = {LockFile::Syntax::pylock, file};
 }
 

@@ -5,7 +5,7 @@
 #include "describe/pdm.hpp"
 #include "describe/pixi.hpp"
 #include "describe/poetry.hpp"
-#include "describe/uv_workspace.hpp"
+#include "describe/uv_settings.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
 #include "net/url.hpp"
@@ -27,39 +27,29 @@ bool is_package(const Json& document, const fs::path& folder) {
   return fs::exists(folder / module) || fs::exists(folder / "src" / module) || fs::exists(folder / (module + ".py"));
 }
 
-/// uv's settings in a project, and in the root of its workspace.
-void note_uv_settings(Requirements& requirements, const Json& document, const fs::path& folder) {
-  std::vector<std::pair<Json, fs::path>> settings{{at_path(document, "/tool/uv"), folder}};
-  if (const auto root = workspace_around(folder))
-    settings.emplace_back(at_path(read_toml(*root / "pyproject.toml"), "/tool/uv"), *root);
-  const auto asked = requirements.left_to_uv | std::views::transform(name_in) | std::ranges::to<std::set>();
-  std::set<std::string> has_source;
-  for (const auto& [uv, base] : settings) {
-    for (const auto* list : {"/override-dependencies", "/exclude-dependencies"}) {
-      for (const Json& line : at_path(uv, list))
-        requirements.replaced.insert(line.is_string() ? name_in(line.get<std::string>()) : "");
-    }
-    for (const Json& line : at_path(uv, "/constraint-dependencies"))
-      requirements.add(line.get<std::string>(), base / "pyproject.toml", base, Role::constraint);
-    for (const auto& [name, sources] : at_path(uv, "/sources").items()) {
-      if (!asked.contains(normal_name(name)) || !has_source.insert(normal_name(name)).second) continue;
-      for (Json source : sources.is_array() ? sources : Json::array({sources})) {
-        if (source.contains("marker")) source["markers"] = source["marker"];
-        if (source.contains("path")) source["url"] = net::file_url(full_path(base / source.value("path", "")));
-        source.erase("path");
-        if (source.contains("git") || source.contains("url"))
-          requirements.left_to_uv.push_back(requirement_from(name, source));
-      }
-    }
-  }
-  requirements.replaced.erase("");
-}
-
-/// Not the lines that name the project itself.
+/// A line that names the project itself stands for its extras, and a group may include another.
 void note_left_to_uv(Requirements& requirements, const Json& lines, const Json& document) {
   const std::string own_name = normal_name(document.value(Json::json_pointer("/project/name"), ""));
-  for (const Json& line : lines) {
-    if (line.is_string() && name_in(line.get<std::string>()) != own_name) requirements.left_to_uv.push_back(line);
+  std::set<const Json*> seen{&lines};
+  std::vector<const Json*> waiting{&lines};
+  const auto follow = [&](const char* parts, const std::string& name) {
+    for (const auto& [key, part] : at_path(document, parts).items()) {
+      if (normal_name(key) == normal_name(name) && seen.insert(&part).second) waiting.push_back(&part);
+    }
+  };
+  while (!waiting.empty()) {
+    const Json& list = *waiting.back();
+    waiting.pop_back();
+    for (const Json& line : list) {
+      if (!line.is_string()) {
+        follow("/dependency-groups", line.value("include-group", ""));
+      } else if (const std::string text = line; name_in(text) != own_name) {
+        requirements.left_to_uv.push_back(text);
+      } else {
+        for (const std::string& extra : split(cut(cut(text, "[").second, "]").first, ","))
+          follow("/project/optional-dependencies", extra);
+      }
+    }
   }
 }
 
@@ -110,6 +100,7 @@ void read_pyproject(const fs::path& pyproject, const Choices& choices, Descripti
     add_poetry_dependencies(requirements, poetry, pyproject, choices);
   } else if (document.contains("project")) {
     add_standard_dependencies(requirements, document, pyproject, choices);
+    add_poetrys_details(requirements, poetry, pyproject);
   }
   requirements.requires_python =
       document.value(Json::json_pointer("/project/requires-python"), requirements.requires_python);

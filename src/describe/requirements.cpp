@@ -1,5 +1,7 @@
 #include "describe/requirements.hpp"
 
+#include "base/hash.hpp"
+#include "base/secrets.hpp"
 #include "describe/formats.hpp"
 #include "describe/other_systems.hpp"
 #include "describe/source_tree.hpp"
@@ -187,7 +189,8 @@ void Requirements::add_requirement(std::string text, const std::string& place, c
       text = (named ? cut(target, "@").first + "@ " : "") + net::file_url(path) + extras +
              (marker.empty() ? "" : " ;" + marker);
     } else if (named && is_folder_of_conda_build(path.native())) {
-      if (!is_for_another_system(name)) foreign.push_back(std::format("conda's build of {} (version unknown)", name));
+      if (!is_for_another_system(name))
+        foreign.push_back(std::format("conda's build of {} (the index's newest is taken)", name));
       text = name;
     } else {
       problems.push_back(std::format("{}: {} does not exist on this machine", place, path));
@@ -225,6 +228,18 @@ void Requirements::add_requirement_options(const std::string& name, const std::s
 
 bool Requirements::includes_remote_file() const {
   return std::ranges::any_of(wanted, [](const Line& line) { return line.text.starts_with("--"); });
+}
+
+std::string Requirements::indexes_digest() const {
+  Strings parts;
+  for (const auto& [option, value] : index_options) {
+    if (option.ends_with("index-url")) parts.push_back(option + " " + value);
+  }
+  for (const ProjectIndexes* declared : {&indexes, &uv_indexes}) {
+    for (const Index& index : declared->list) parts.push_back(std::format("{} {}", index.url, index.is_explicit));
+    for (const auto& [name, home] : declared->homes) parts.push_back(name + " " + home);
+  }
+  return sha256_hex(without_credentials(join(parts, "\n"))).substr(0, 16);
 }
 
 Strings Requirements::asked() const {

@@ -27,8 +27,11 @@ struct Requirements {
   Strings overrides;
   Strings excludes;
   Strings build_constraints;
-  /// The names that uv's own settings override or exclude, whatever any line says of them.
-  std::set<std::string> replaced;
+  std::set<std::string> replaced;  ///< The names that a lock need not have as any line says.
+  // What uv's own settings say. uv reads them for itself, so these serve only to judge a lock.
+  Strings uv_overrides;
+  ProjectIndexes uv_indexes;
+  std::set<std::string> members;                        ///< Of the workspace.
   std::map<std::string, std::set<std::string>> hashes;  ///< By name, each "algorithm:hex".
   bool require_hashes = false;
   std::vector<std::pair<std::string, std::string>> index_options;  ///< pip's, without their dashes, in order.
@@ -53,6 +56,8 @@ struct Requirements {
   [[nodiscard]] bool empty() const { return wanted.empty() && resolver_arguments.empty(); }
   /// Whether such a file has changed is known only by fetching it, which uv does.
   [[nodiscard]] bool includes_remote_file() const;
+  /// Changes with the indexes that the files declare, and not with their logins.
+  [[nodiscard]] std::string indexes_digest() const;
   /// Every line that asks for a package, whether envship or uv reads it.
   [[nodiscard]] Strings asked() const;
   /// Whether the user has said which versions of a package they want.

@@ -128,7 +128,7 @@ std::string Source::str() const {
 Source with_its_file(const Source& lock) {
   if (lock.kind != SourceKind::file || !lock.locks.empty()) return lock;
   const auto found = described_in(lock.path.parent_path());
-  return found && found->path == lock.path ? *found : lock;
+  return found && (found->path == lock.path || found->locks == lock.path) ? *found : lock;
 }
 
 Source conda_source(const std::string& name, const Environ& variables) {

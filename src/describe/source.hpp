@@ -40,7 +40,7 @@ struct Source {
 
 /// What `--env` names.
 [[nodiscard]] Source named_source(const std::string& env, const Environ& variables);
-/// A lock that was named, as it would have been found: with the file that it stands for, if it has one.
+/// A lock or a file that was named, as it would have been found: the lock, with the file that it stands for.
 [[nodiscard]] Source with_its_file(const Source& lock);
 [[nodiscard]] Source conda_source(const std::string& name, const Environ& variables);
 /// Without `--env`: the script's own block, else the nearest file from `start` upwards, else the active environment.

@@ -9,9 +9,17 @@ namespace {
 Json outline_of_uv_lock(const Json& lock) {
   Json outline{{"requires-python", lock.value("requires-python", "")},
                {"locked-for", Json::object()},
+               {"indexes", Json::object()},
+               {"parts", Json::array()},
                {"packages", outline_of_packages(at_path(lock, "/package"))}};
   for (const Json& package : at_path(lock, "/package")) {
+    if (const Json& index = at_path(package, "/source/registry");
+        index.is_string() && index.get<std::string>().contains("://"))
+      outline["indexes"][package.value("name", "")] = index;
     if (!package.contains("metadata")) continue;  // Which only a local project has.
+    for (const auto* parts : {"/optional-dependencies", "/dev-dependencies"}) {
+      for (const auto& [name, lines] : at_path(package, parts).items()) outline["parts"].push_back(name);
+    }
     Json& names = outline["locked-for"][package.value("name", "")] = Json::array();
     for (const Json& dependency : at_path(package, "/dependencies")) names.push_back(dependency.at("name"));
   }
@@ -23,6 +31,8 @@ void read_uv_lock(const fs::path& file, const Choices&, Description& into) {
   note_locked(into, outline.at("packages"));
   into.requirements.requires_python = outline.at("requires-python");
   into.locked_for = outline.at("locked-for");
+  into.locked_indexes = outline.at("indexes");
+  into.locked_parts = outline.at("parts");
   into.lock = {LockFile::Syntax::uv, file};
 }
 

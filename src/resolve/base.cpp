@@ -167,7 +167,7 @@ Resolved create_from_conda_file(const Order& order) {
 }  // namespace
 
 Resolved adopt(Environment existing, const Order& order) {
-  const auto& [source, description, request] = order;
+  const auto& [source, description, request, file] = order;
   refuse_problems(description.requirements.problems);
   const Version python = existing.python.version;
   if (const auto asked = requested_version(request); asked && Version(*asked).series() != python.series()) {

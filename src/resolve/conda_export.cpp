@@ -30,7 +30,10 @@ CondaRequest with_versions_only(CondaRequest request, Strings& left_out) {
 
 bool lacks_pinned_build(const CondaRequest& request, const Unsolvable& failure) {
   const Strings said = lines(failure.what());
-  return std::ranges::any_of(request.specs | std::views::filter(pins_build), [&](const std::string& spec) {
+  const auto is_suspect = [](const std::string& spec) {
+    return pins_build(spec) || describe::is_runtime_of_another_system(describe::conda_name_in(spec));
+  };
+  return std::ranges::any_of(request.specs | std::views::filter(is_suspect), [&](const std::string& spec) {
     return std::ranges::any_of(said, [&](const std::string& line) {
       return line.contains("does not exist") && line.contains(" " + describe::conda_name_in(spec) + " ");
     });

@@ -8,7 +8,7 @@ namespace envship::resolve {
 /// only the versions, and without that system's runtimes. `left_out` gets what went.
 [[nodiscard]] CondaRequest with_versions_only(CondaRequest request, Strings& left_out);
 
-/// Whether solving failed for want of a build that the request pins.
+/// Whether solving failed for want of a build that the request pins, or of another system's runtime.
 [[nodiscard]] bool lacks_pinned_build(const CondaRequest& request, const Unsolvable& failure);
 
 }  // namespace envship::resolve

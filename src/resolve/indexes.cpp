@@ -5,6 +5,7 @@
 #include "base/machine.hpp"
 #include "base/walk.hpp"
 #include "cache/cache.hpp"
+#include "describe/uv_settings.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
 #include "net/url.hpp"
@@ -82,6 +83,23 @@ void adopt_projects(Indexes& indexes, const std::string& public_url) {
   indexes.no_index = false;
 }
 
+/// pip's settings reach uv as variables, which would outrank the indexes that a project declares for uv.
+void yield_to_uvs_settings(Indexes& indexes, const fs::path& folder) {
+  for (const fs::path& above : enclosing_folders(folder)) {
+    for (const auto& [name, table] : {std::pair{"uv.toml", ""}, {"pyproject.toml", "/tool/uv"}}) {
+      if (!try_read_file(above / name).value_or("").contains("index")) continue;
+      const auto declared = describe::indexes_in_uv_settings(at_path(read_toml(above / name), table));
+      if (declared.empty()) continue;
+      const bool has_default = std::ranges::none_of(declared, &std::string::empty, &describe::Index::url);
+      if (!has_default && std::ranges::count(declared, false, &describe::Index::is_explicit) == 1) continue;
+      if (has_default) indexes.main.clear();
+      indexes.extra.clear();
+      indexes.find_links.clear();
+      indexes.no_index = false;
+    }
+  }
+}
+
 }  // namespace
 
 std::string pip_setting(const std::string& option) {
@@ -128,6 +146,7 @@ Indexes Indexes::from_pip_settings() {
 Indexes Indexes::of(const describe::Requirements& requirements, const fs::path& python) {
   Indexes indexes = from_pip_settings();
   indexes.project = requirements.indexes;
+  yield_to_uvs_settings(indexes, requirements.folder);
   if (!indexes.project.list.empty()) adopt_projects(indexes, public_index(python));
   for (const auto& [option, value] : requirements.index_options) indexes.set(option, value);
   return indexes;

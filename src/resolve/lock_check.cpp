@@ -54,17 +54,21 @@ class Comparison {
  public:
   Comparison(const describe::Requirements& file, const LockedPackages& locked, const Environment& environment,
              const Strings& ignored)
-      : locked_(locked), ignored_(ignored) {
+      : locked_(locked), ignored_(ignored), addressed_(file.members) {
     ignored_.append_range(file.replaced);
     ignored_.append_range(file.excludes);
-    ignored_.append_range(file.overrides | std::views::transform(name_in));
     for (const auto& [name, version] : environment.distributions()) versions_.emplace(name, version);
     for (const LockedPackage& package : locked) {
       if (!package.version.empty()) versions_.emplace(package.name, package.version);
     }
-    lines_ = file.asked();
-    for (const auto& constraint : file.constraints) {
-      if (versions_.contains(name_in(constraint.text))) lines_.push_back(constraint.text);
+    Strings limits = file.overrides;
+    limits.append_range(file.uv_overrides);
+    overridden_.append_range(limits | std::views::transform(name_in));
+    // An override takes the place of whatever else is said of a package's versions.
+    for (const std::string& line : file.asked()) lines_.push_back(unless_overridden(line));
+    for (const auto& constraint : file.constraints) limits.push_back(unless_overridden(constraint.text));
+    for (const std::string& line : limits) {
+      if (versions_.contains(name_in(line))) lines_.push_back(line);
     }
     for (const std::string& line : lines_) {
       if (const LockedPackage* package = package_at(parts_of(line))) addressed_.insert(package->name);
@@ -90,6 +94,11 @@ class Comparison {
   }
 
  private:
+  [[nodiscard]] std::string unless_overridden(const std::string& line) const {
+    const Parts parts = parts_of(line);
+    return std::ranges::contains(overridden_, parts.name) ? parts.name + parts.marker : line;
+  }
+
   /// A published package cannot have changed, but a folder's needs are what it has just been built with.
   void add_needs(const PackageInfo& info) {
     const auto package = std::ranges::find(locked_, info.name, &LockedPackage::name);
@@ -98,9 +107,11 @@ class Comparison {
       const Parts parts = parts_of(line);
       if (parts.marker.contains("extra")) {
         if (!std::ranges::contains(ignored_, parts.name))
-          extras_[info.name].push_back(parts.name + parts.extras + parts.marker);
+          extras_[info.name].push_back(package->folder.empty() || !parts.address.empty()
+                                           ? parts.name + parts.extras + parts.marker
+                                           : unless_overridden(line));
       } else if (!package->folder.empty()) {
-        lines_.push_back(line);
+        lines_.push_back(unless_overridden(line));
       }
     }
   }
@@ -123,17 +134,18 @@ class Comparison {
     const std::string name = addressed != nullptr ? addressed->name : parts.name;
     const auto package = std::ranges::find(locked_, name, &LockedPackage::name);
     if (package == locked_.end()) return line;
-    // The file has gone back to the index, and a commit may hold other code under the same version.
-    if (is_direct && package->from == LockedPackage::From::repository && !addressed_.contains(name)) return impossible;
+    // The file has gone back to the index, and a commit or a folder may hold other code under the same version.
+    if (is_direct && package->from != LockedPackage::From::index && !addressed_.contains(name)) return impossible;
     if (!versions_.contains(name)) return "";  // Only a build would tell.
     return addressed != nullptr ? name + parts.extras + parts.marker : line;
   }
 
   const LockedPackages& locked_;
   Strings ignored_;
+  Strings overridden_;
+  std::set<std::string> addressed_;  ///< The packages that some line names by their locked address.
   std::multimap<std::string, std::string> versions_;
   std::map<std::string, Strings> extras_;
-  std::set<std::string> addressed_;  ///< The packages that some line names by their locked address.
   Strings lines_;
   std::size_t direct_lines_ = 0;  ///< The file's own come first.
 };

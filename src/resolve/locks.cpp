@@ -1,22 +1,18 @@
 #include "resolve/locks.hpp"
 
 #include "base/report.hpp"
+#include "base/secrets.hpp"
 #include "describe/source_tree.hpp"
 #include "environment/from_cluster.hpp"
 #include "resolve/lock_check.hpp"
 #include "resolve/machine_limits.hpp"
+#include "resolve/python_choice.hpp"
 
 namespace envship::resolve {
 namespace {
 
 using describe::Description;
 using describe::Source;
-
-/// The file that a lock stands for, without what the command line adds.
-Description file_behind(const Source& lock, describe::Choices choices) {
-  choices.with.clear();
-  return describe_source(lock.unlocked(), choices);
-}
 
 void say_behind(const Source& lock, const Request& request, const std::string& how) {
   const std::string fact = std::format("{} {}", lock.unlocked().str(), how);
@@ -28,30 +24,57 @@ void say_unmet(const Source& lock, const Request& request, const std::string& li
   say_behind(lock, request, std::format("asks for {}, which {} does not have", line, lock.str()));
 }
 
-/// A name that the lock was made for, and that nothing asks for any more.
-std::optional<std::string> first_dropped(const Order& order, const Description& file, const Resolved& locked) {
+const Package* built_from(const Resolved& locked, const describe::LockedPackage& package) {
+  const auto& packages = locked.environment.packages;
+  const auto built =
+      std::ranges::find(packages, "wheel:" + package.name, [](const Package& one) { return one.info.id(); });
+  return package.folder.empty() || built == packages.end() ? nullptr : &*built;
+}
+
+/// A name that the lock was made for, and that the project or one of its local packages no longer asks for.
+std::optional<std::string> first_dropped(const Order& order, const Resolved& locked) {
+  if (order.file->requirements.includes_remote_file()) return std::nullopt;
   const fs::path folder = order.source.locks.parent_path();
-  const auto& known = order.description.locked_for;
-  const auto names = known.contains("") ? known.find("") : known.find(describe::SourceTree(folder).name());
-  if (names == known.end() || file.requirements.includes_remote_file()) return std::nullopt;
-  Strings asked = file.requirements.asked();
+  const std::string project = order.description.locked_for.contains("") ? "" : describe::SourceTree(folder).name();
+  std::map<std::string, Strings> asked{{project, order.file->requirements.asked()}};
   for (const describe::LockedPackage& package : locked.lock.wheels) {
-    if (package.folder != folder) continue;
-    const auto& packages = locked.environment.packages;
-    const auto built =
-        std::ranges::find(packages, "wheel:" + package.name, [](const Package& one) { return one.info.id(); });
-    if (built == packages.end()) return std::nullopt;  // Only a build would tell.
-    asked.append_range(built->info.depends);
+    if (const Package* built = built_from(locked, package))
+      asked[package.folder == folder ? project : package.name].append_range(built->info.depends);
   }
-  for (const std::string& name : names->second) {
-    if (!std::ranges::contains(asked, name, name_in)) return name;
+  for (const auto& [asker, names] : order.description.locked_for) {
+    for (const std::string& name : asked.contains(asker) ? names : Strings()) {
+      if (!std::ranges::contains(asked[asker], name, name_in)) return name;
+    }
   }
   return std::nullopt;
 }
 
+/// The same version on another index may be other code.
+bool has_other_indexes(const Description& lock, const describe::Requirements& file) {
+  if (!lock.indexes_digest.empty()) return lock.indexes_digest != file.indexes_digest();
+  const describe::ProjectIndexes& declared = file.uv_indexes.list.empty() ? file.indexes : file.uv_indexes;
+  return !declared.list.empty() && std::ranges::any_of(lock.locked_indexes, [&](const auto& locked) {
+    const auto serves_it = [&](const describe::Index& index) {
+      return index.url.empty() ||
+             trim(without_credentials(index.url), "/") == trim(without_credentials(locked.second), "/");
+    };
+    if (const describe::Index* home = declared.home_of(locked.first)) return !serves_it(*home);
+    return std::ranges::none_of(declared.list, serves_it);
+  });
+}
+
+/// What rules a lock out before anything is installed: the Python, and conda's packages.
+std::optional<std::string> first_unmet_below_wheels(const Description& file, const Description& lock) {
+  if (file.conda && lock.conda && lock.conda->is_explicit) return first_unmet(*file.conda, *lock.conda);
+  const std::string& required = file.requirements.requires_python;
+  const bool has_python = required.empty() || allows_some_python(required + "," + lock.requirements.requires_python);
+  return has_python || !allows_some_python(required) ? std::nullopt : std::optional("Python " + required);
+}
+
 /// envship's own lock has no pyspark, which `pack` keeps, and may have been made without these extras.
 bool was_never_meant_to_cover(const Order& order, const Description& file) {
-  const auto& [source, description, request] = order;
+  const Source& source = order.source;
+  const Request& request = order.request;
   if (!source.is(describe::pylock_format) || !source.unlocked().is(describe::pyproject_format)) return false;
   const bool names_spark = std::ranges::any_of(file.requirements.asked(), comes_from_cluster, name_in);
   return (names_spark && !request.for_cluster) || !request.choices.extras.empty() || !request.choices.groups.empty();
@@ -73,25 +96,35 @@ Description describe_source(const Source& source, const describe::Choices& choic
 
 Order order_from(const Source& source, Request request) {
   if (request.must_be_locked) require_lock(source);
-  Description description = describe_source(source, request.choices);
-  if (description.conda && description.conda->is_explicit && !source.locks.empty()) {
-    if (const auto unmet = first_unmet(file_behind(source, request.choices).conda.value(), *description.conda)) {
+  Order order{source, describe_source(source, request.choices), request};
+  if (!source.locks.empty() && fs::exists(source.locks)) {
+    request.choices.with.clear();
+    const Description& file = order.file.emplace(describe_source(source.unlocked(), request.choices));
+    // A Python that `envship lock --python` chose may differ from the one that is only usual.
+    if (const auto unmet = file.requirements.python_is_only_usual && source.is(describe::pylock_format)
+                               ? std::nullopt
+                               : first_unmet_below_wheels(file, order.description)) {
       say_unmet(source, request, *unmet);
-      request.locked = entries_of(description.wheels);
-      return order_from(source.unlocked(), std::move(request));
+      order.request.locked = entries_of(order.description.wheels);
+      return order_from(source.unlocked(), std::move(order.request));
     }
+    if (source.is(describe::uv_lock_format))
+      order.description.requirements.requires_python += "," + file.requirements.requires_python;
   }
-  std::ranges::for_each(description.requirements.warnings, report::warn);
-  return {source, std::move(description), std::move(request)};
+  std::ranges::for_each(order.description.requirements.warnings, report::warn);
+  return order;
 }
 
 LockState judge_lock(const Order& order, const Resolved& locked) {
-  const auto& [source, description, request] = order;
-  if (source.locks.empty() || !fs::exists(source.locks)) return LockState::current;
-  Description file = file_behind(source, request.choices);
-  if (file.conda && !description.conda) return LockState::current;  // The lock has only its wheels.
-  if (const auto dropped = first_dropped(order, file, locked)) {
+  const auto& [source, description, request, behind_it] = order;
+  if (!behind_it || (behind_it->conda && !description.conda)) return LockState::current;  // It has only the wheels.
+  const Description& file = *behind_it;
+  if (const auto dropped = first_dropped(order, locked)) {
     say_behind(source, request, std::format("no longer asks for {}, which {} has", *dropped, source.str()));
+    return LockState::has_too_much;
+  }
+  if (has_other_indexes(description, file.requirements)) {
+    say_behind(source, request, std::format("names other indexes than {} was made from", source.str()));
     return LockState::has_too_much;
   }
   if (!request.must_be_locked && was_never_meant_to_cover(order, file)) return LockState::lacks_something;

@@ -21,8 +21,10 @@ void add_wheels(Resolved& resolved, const LockedPackages& packages, const Uv& uv
     std::erase_if(resolved.lock.wheels, [&](const LockedPackage& old) { return old.name == package.name; });
     resolved.lock.wheels.push_back(package);
   }
-  if (!request.lock_only)
-    resolved.environment.packages.append_range(install_wheels(packages, uv, resolved.environment.python));
+  // A lock needs no files, but only a build tells what a folder asks for.
+  LockedPackages wanted = packages;
+  std::erase_if(wanted, [&](const LockedPackage& package) { return request.lock_only && package.folder.empty(); });
+  resolved.environment.packages.append_range(install_wheels(wanted, uv, resolved.environment.python));
 }
 
 void add_locked_wheels(Resolved& resolved, const describe::Description& description, const Request& request) {
@@ -34,14 +36,31 @@ void add_locked_wheels(Resolved& resolved, const describe::Description& descript
              request);
 }
 
+/// uv refuses an extra or a group that its lock lacks. That is for the comparison with the file to find.
+void keep_locked_parts(describe::Choices& choices, const Order& order) {
+  const auto is_unlocked = [&](const std::string& part) {
+    return !std::ranges::contains(order.description.locked_parts, normal_name(part));
+  };
+  std::erase_if(choices.extras, is_unlocked);
+  std::erase_if(choices.groups, is_unlocked);
+}
+
 /// Installs the order's lock, and returns what is still to be resolved: little or nothing, unless the lock is behind.
 Requirements use_lock(Resolved& resolved, Order& order) {
   const Resolved base = resolved;
-  add_locked_wheels(resolved, order.description, order.request);
+  Request of_lock = order.request;
+  if (order.file && order.source.is(describe::uv_lock_format)) keep_locked_parts(of_lock.choices, order);
+  add_locked_wheels(resolved, order.description, of_lock);
   const LockState state = judge_lock(order, resolved);
   if (state == LockState::current) return order.description.requirements;
   order.request.locked = entries_of(order.description.pins.empty() ? resolved.lock.wheels : order.description.pins);
   if (state == LockState::has_too_much) resolved = base;
+  // Only the file can say whether these are still to come from where they did.
+  for (const LockedPackage& package : auto(resolved.lock.wheels)) {
+    if (package.from == LockedPackage::From::index) continue;
+    resolved.environment.remove_distribution(package.name);
+    std::erase_if(resolved.lock.wheels, [&](const LockedPackage& old) { return old.name == package.name; });
+  }
   return describe_source(order.source.unlocked(), order.request.choices).requirements;
 }
 
@@ -102,11 +121,16 @@ void add_required_wheels(Resolved& resolved, const Requirements& requirements, R
 }
 
 /// Those of the file's own lines, and not of the command line's.
-Strings names_asked(const Order& order, const Requirements& requirements) {
+Strings names_asked(const Order& order, Strings asked, const Resolved& resolved) {
   std::set<std::string> names;
   if (!order.request.choices.extras.empty() || !order.request.choices.groups.empty()) return {};
-  for (const std::string& line : requirements.asked()) {
-    if (!cut(line, "@").first.contains('/')) names.insert(name_in(line));
+  const auto own =
+      std::ranges::find(resolved.lock.wheels, order.description.requirements.folder, &LockedPackage::folder);
+  for (const Package& package : resolved.environment.packages) {
+    if (own != resolved.lock.wheels.end() && package.info.name == own->name) asked.append_range(package.info.depends);
+  }
+  for (const std::string& line : asked) {
+    if (!line.contains("extra") && !cut(line, "@").first.contains('/')) names.insert(name_in(line));
   }
   for (const std::string& line : order.request.choices.with) names.erase(name_in(line));
   return {std::from_range, names};
@@ -147,12 +171,14 @@ Resolved add_packages(Resolved base, Order order, const JobNeeds& job) {
   order.request.target.platform.arch =
       resolved.environment.arch;  // With no --target, an installed environment decides.
   Requirements requirements = use_lock(resolved, order);
-  resolved.lock.asked = names_asked(order, requirements);
+  const Strings asked = requirements.asked();
+  resolved.lock.indexes_digest = requirements.indexes_digest();
   if (request.lock_only && order.source.kind == describe::Source::Kind::prefix)
     pin_installed_wheels(resolved.environment, requirements, order.source.path);
   if (job.arrow) require_arrow(requirements, resolved, order);
   for (const std::string& tool : job.tools) require_tool(requirements, resolved, tool);
   add_required_wheels(resolved, requirements, request);
+  if (request.lock_only) resolved.lock.asked = names_asked(order, asked, resolved);
 
   for (const auto& name : request.without) resolved.environment.remove_distribution(name);
   if (request.for_cluster) leave_out_cluster_packages(resolved.environment, requirements);

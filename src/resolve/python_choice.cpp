@@ -40,6 +40,8 @@ Pythons allowed_by(const std::string& requires_python, const SparkNeeds& spark) 
 
 }  // namespace
 
+bool allows_some_python(const std::string& requires_python) { return !allowed_by(requires_python, {}).empty(); }
+
 std::optional<std::string> requested_version(const Request& request) {
   if (request.python.empty() || request.python.contains('/')) return std::nullopt;
   const std::string text = replace_all(lower(request.python), "python", "");

@@ -13,6 +13,7 @@ struct Order {
   describe::Source source;
   describe::Description description;
   Request request;
+  std::optional<describe::Description> file;  ///< That a lock stands for, without what the command line adds.
 };
 
 /// Reads the source. Where it is a lock whose conda packages are behind its file, the order is for that file.

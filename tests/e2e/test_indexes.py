@@ -160,3 +160,31 @@ def test_pdm_keeps_a_dependencys_dependency_to_the_index_that_claims_it(indexes)
     assert installed() == {"alpha": "9", "outer": "9", "inner": "9"}
     indexes.write("pyproject.toml", project + 'include_packages = ["inn*"]\n')
     assert installed()["inner"] == "1"
+
+
+UV_PROJECT = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.10"\ndependencies = ["alpha"]\n'
+
+
+@pytest.mark.parametrize("default", ["true", "false"])
+def test_pips_settings_do_not_outrank_a_uv_projects_index(indexes, default):
+    indexes.write("pyproject.toml", UV_PROJECT + f'[[tool.uv.index]]\nurl = "URL/ours"\ndefault = {default}\n')
+    assert installed(env={"PIP_EXTRA_INDEX_URL": f"{indexes.url}/public"}) == {"alpha": "1"}
+
+
+@pytest.mark.parametrize("tool", ["envship", "uv"])
+def test_a_lock_is_behind_when_a_package_moves_to_another_index(indexes, tool):
+    indexes.offer("ours", alpha="9")
+    write("pyproject.toml", UV_PROJECT)
+    envship("lock") if tool == "envship" else kit.run(kit.UV, "lock", "--default-index", f"{indexes.url}/public")
+    envship("inspect", "--locked")
+    moved = '[tool.uv]\nsources.alpha.index = "ours"\nindex = [{ name = "ours", url = "URL/ours", explicit = true }]\n'
+    indexes.write("pyproject.toml", UV_PROJECT + moved)
+    assert "names other indexes" in envship("inspect", "--locked", status=1).stderr
+    envship("inspect")
+    assert indexes.was_asked("ours", "alpha/alpha-9")
+
+
+def test_poetry_gives_a_standard_dependency_its_path(indexes):
+    kit.make_project("lib", "alpha")
+    write("pyproject.toml", UV_PROJECT + '[tool.poetry]\npackage-mode = false\ndependencies.alpha.path = "lib"\n')
+    assert installed() == {"alpha": "1.0"}

@@ -249,3 +249,57 @@ def test_a_workspaces_lock_governs_its_members(wheels, monkeypatch):
     assert installed() == {"etl": "1.0", "common": "1.0", "alpha": "1.0", "beta": "1.0"}
     kit.make_project(".", "etl", ["beta"])
     assert installed() == {"etl": "1.0", "beta": "1.0"}
+
+
+UV_PROJECT = """
+[project]
+name = "app"
+version = "1"
+requires-python = ">=3.10"
+dependencies = ["alpha", "gamma"]
+optional-dependencies = { all = ["app[fast]"], fast = ["beta"] }
+[tool.uv]
+sources.gamma.path = "lib"
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("[tool.uv]", '[tool.uv]\noverride-dependencies = ["alpha==1.0"]', {"alpha": "1.0"}),
+        ('["beta"]', '["beta", "alpha<2"]', {"alpha": "1.5"}),
+        ('sources.gamma.path = "lib"', "", {"gamma": "1.0"}),
+        (">=3.10", "==3.9.*", {}),
+    ],
+)
+def test_an_edit_that_a_uv_lock_does_not_meet(old, new, expected, wheels):
+    write(
+        "lib/pyproject.toml", Path(kit.make_project("lib", "gamma") / "pyproject.toml").read_text().replace("1.0", "7")
+    )
+    write("pyproject.toml", UV_PROJECT)
+    run(UV, "lock", "--no-index", "--find-links", wheels)
+    locked = installed("--locked", "--extra", "all")
+    write("pyproject.toml", UV_PROJECT.replace(old, new))
+    envship("inspect", "--locked", "--extra", "all", status=1)
+    if expected:
+        assert installed("--extra", "all") == locked | expected
+
+
+def test_a_group_that_was_added_after_locking_is_resolved(wheels):
+    write("pyproject.toml", PROJECT)
+    run(UV, "lock", "--no-index", "--find-links", wheels)
+    write("pyproject.toml", PROJECT + 'lint = ["beta"]\n')
+    assert installed("--group", "lint") == {"alpha": "1.5", "beta": "1.0"}
+
+
+def test_a_lock_is_behind_a_built_project_that_needs_less():
+    kit.make_project(".", "app", ["alpha", "beta"], dynamic=["dependencies"])
+    envship("lock")
+    write(".needs", "alpha")
+    assert installed() == {"app": "1.0", "alpha": "2.0"}
+
+
+def test_poetrys_lock_may_have_any_choice_of_a_version():
+    write("pyproject.toml", '[tool.poetry.dependencies]\nalpha = "^1.0 || ^2.0"\n')
+    write("poetry.lock", '[[package]]\nname = "alpha"\nversion = "1.0"\n')
+    assert installed("--locked") == {"alpha": "1.0"}

@@ -188,7 +188,7 @@ def test_k02_a_freeze_from_windows_keeps_its_versions_and_a_folder_of_ones_own_i
     assert installed() == {"alpha": "1.5", "beta": "1.0"}
     [notice] = [line for line in envship("inspect").stderr.splitlines() if "another system" in line]
     assert all(name in notice for name in ("pywin32", "beta", "windows-curses"))
-    write("requirements.txt", "gamma @ file:///Users/someone/conda-bld/gamma_1700/work\n")
+    write("requirements.txt", "gamma @ file:///home/me/croot-tools/gamma_1700/work\n")
     assert "requirements.txt:1: " in envship("inspect", status=1).stderr
 
 
