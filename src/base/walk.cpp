@@ -55,8 +55,8 @@ void fill(Listing& listing, const std::string& root, const Skip& skip) {
       listing.found.push_back({.path = std::move(path) + "/", .mode = S_IFDIR});
     } else if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) {
       const std::uint64_t target = S_ISLNK(status.st_mode) ? stamp_of_target(folder, entry->d_name) : 0;
-      listing.found.push_back(
-          {std::move(path), status.st_mode, static_cast<std::uint64_t>(status.st_size), stamp_of(status) ^ target});
+      listing.found.push_back({std::move(path), status.st_mode, static_cast<std::uint64_t>(status.st_size),
+                               stamp_of(status) ^ target, change_time(status)});
     }
   }
   std::ranges::sort(listing.found, {}, &Found::path);
@@ -121,6 +121,8 @@ void flatten(Listing listing, std::vector<Found>& all) {
 }
 
 }  // namespace
+
+std::int64_t change_time(const struct stat& status) { return since_epoch(status.st_ctim).count(); }
 
 std::uint64_t stamp_of(const struct stat& status) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();

@@ -18,7 +18,11 @@ struct Found {
   mode_t mode = 0;
   std::uint64_t size = 0;
   std::uint64_t stamp = 0;
+  std::int64_t changed = 0;  ///< As `change_time` gives it.
 };
+
+/// When the inode was last changed in any way, in nanoseconds. No program can set this time.
+[[nodiscard]] std::int64_t change_time(const struct stat& status);
 
 /// A number that changes whenever the file does. It covers the inode's change time, which no editor can set back.
 /// A file changed so recently that a second change could share its time gets a stamp that never repeats.

@@ -11,7 +11,7 @@
 namespace envship::bundle {
 namespace {
 
-enum class State : std::uint8_t { wanted, replaced, linked, split };
+enum class State : std::uint8_t { wanted, replaced, split };
 
 /// Keeps the folder of the last file open. Entries are sorted, so the kernel resolves one name for each file.
 class Cursor {
@@ -51,7 +51,6 @@ class Extractor {
   Extracted run() {
     settle_overlaps();
     make_folders();
-    link_from_donors();
     create_split_files();
     write_blocks();
     finish_files();
@@ -64,14 +63,12 @@ class Extractor {
   void settle_overlaps() {
     std::unordered_set<std::string_view> seen;
     states_.resize(layers_.size());
-    result_.whole.assign(layers_.size(), true);
     for (std::size_t layer = layers_.size(); layer-- > 0;) {
       const auto& entries = layers_[layer].index().entries;
       states_[layer].assign(entries.size(), State::wanted);
       for (std::size_t i = entries.size(); i-- > 0;) {
         if (entries[i].kind == Kind::folder || seen.insert(entries[i].path).second) continue;
         states_[layer][i] = State::replaced;
-        result_.whole[layer] = false;
       }
     }
   }
@@ -96,27 +93,6 @@ class Extractor {
       });
       result_.folders.append_range(level);
     }
-  }
-
-  void link_from_donors() {
-    parallel_for(where_.donors.size(), [&](std::size_t layer) {
-      const Fd donor = Fd::try_open(where_.donors[layer], O_RDONLY | O_DIRECTORY);
-      if (!donor) return;
-      const auto& entries = layers_[layer].index().entries;
-      in_batches(entries.size(), [&](Cursor& to, std::size_t i) {
-        const Entry& entry = entries[i];
-        if (states_[layer][i] != State::wanted || !entry.has_content() || entry.relocation != Relocation::none) return;
-        struct stat status{};
-        const auto [folder, name] = to.seek(entry.path);
-        if (linkat(donor.get(), entry.path.c_str(), folder, name, 0) != 0) return;
-        if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode) &&
-            std::cmp_equal(status.st_size, entry.size) && (status.st_mode & 0222) == 0) {
-          states_[layer][i] = State::linked;
-        } else {
-          unlinkat(folder, name, 0);
-        }
-      });
-    });
   }
 
   /// A file that is written more than once stays writable until the end: it spans blocks, or holds the prefix.
@@ -157,7 +133,7 @@ class Extractor {
     Cursor cursor(root_);
     std::string_view content;
     for_each_part(layer.chunk(block), layer.sizes(), [&](auto i, auto offset, auto at, auto size) {
-      if (states[i] == State::replaced || states[i] == State::linked) return;
+      if (states[i] == State::replaced) return;
       if (content.empty()) content = layer.read(block);
       const Entry& entry = layer.index().entries[i];
       const int flags = states[i] == State::split ? O_WRONLY : O_WRONLY | O_CREAT | O_EXCL;

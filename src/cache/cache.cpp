@@ -3,29 +3,25 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <mutex>
 #include <set>
 
 #include "base/hash.hpp"
 #include "base/report.hpp"
 #include "base/walk.hpp"
+#include "cache/layout.hpp"
 
 namespace envship::cache {
 namespace {
 
 /// Raised whenever envship would make a different item from the same input.
 constexpr int generation = 4;
-constexpr std::string_view lasting_mark = "lasting-";
 /// Items are dated to this second, so that any later write to one shows.
 constexpr time_t item_time = 1'000'000'000;
 
 fs::path memo_path(const std::string& key) {
   return root() / "memos" / (key.starts_with(lasting_mark) ? key : std::format("{}-{}", generation, key));
-}
-
-std::optional<Json> read_memo(const fs::path& path) {
-  const auto [checksum, text] = cut(try_read_file(path).value_or(""), "\n");
-  if (checksum != to_hex(fast_hash(text))) return std::nullopt;
-  return Json::parse(text);
 }
 
 /// 0 for a folder, and nothing for a file that is gone or has been written to.
@@ -36,47 +32,69 @@ std::optional<std::uint64_t> size_if_untouched(const fs::path& path) {
   return status.st_mtim.tv_sec == item_time ? std::optional(status.st_size) : std::nullopt;
 }
 
+fs::path shared_folder() { return std::format("{}/envship-build-{}", variable("TMPDIR").value_or("/tmp"), geteuid()); }
+
+struct Used {
+  std::mutex mutex;
+  std::set<std::string, std::less<>> items;
+  std::atomic<bool> has_grown = false;
+};
+
+Used& used() {
+  static Used instance;
+  return instance;
+}
+
+void note_use(std::string_view name) {
+  const std::scoped_lock lock(used().mutex);
+  used().items.emplace(name);
+}
+
+}  // namespace
+
+std::optional<Json> read_memo(const fs::path& path) {
+  const auto [checksum, text] = cut(try_read_file(path).value_or(""), "\n");
+  if (checksum != to_hex(fast_hash(text))) return std::nullopt;
+  return Json::parse(text);
+}
+
 std::uint64_t disk_size(const fs::path& path) {
   std::error_code gone;
   if (!fs::is_directory(path)) return fs::is_regular_file(path) ? fs::file_size(path, gone) : 0;
   return std::ranges::fold_left(walk(path) | std::views::transform(&Found::size), 0ULL, std::plus());
 }
 
-/// Pruning holds this alone, and a process shares it for the moment that it takes to register.
 Fd gate(int operation) {
   Fd file(root() / "gate", O_RDWR | O_CREAT, 0600);
   file.lock(operation);
   return file;
 }
 
-/// When the oldest process that is using the cache started.
-fs::file_time_type oldest_user() {
-  auto oldest = fs::file_time_type::max();
-  for (const auto& folder : list_folder(root() / "tmp")) {
-    const Fd lock = Fd::try_open(folder / ".lock", O_RDWR);
-    std::error_code gone;
-    const auto started = fs::last_write_time(folder / ".lock", gone);
-    if (lock && !gone && !lock.lock(LOCK_EX | LOCK_NB)) oldest = std::min(oldest, started);
-  }
-  return oldest;
+void note_growth(const fs::path& added) {
+  used().has_grown = true;
+  Fd(root() / tally_name, O_WRONLY | O_CREAT | O_APPEND, 0600).write(std::format("\n+{}", disk_size(added)));
 }
 
-}  // namespace
+bool has_grown() { return used().has_grown; }
+
+fs::path chosen_folder() {
+  fs::path chosen = shared_folder();
+  if (const auto home = variable("HOME"); home && access(home->c_str(), W_OK) == 0)
+    chosen = fs::path(*home) / ".cache/envship";
+  if (const auto base = variable("XDG_CACHE_HOME")) chosen = fs::path(*base) / "envship";
+  return full_path(variable("ENVSHIP_CACHE_DIR").value_or(chosen));
+}
 
 const fs::path& root() {
   static const fs::path folder = [] {
-    const auto home = variable("HOME");
-    fs::path chosen = std::format("{}/envship-build-{}", variable("TMPDIR").value_or("/tmp"), geteuid());
-    const fs::path shared = chosen;
-    if (home && access(home->c_str(), W_OK) == 0) chosen = fs::path(*home) / ".cache/envship";
-    if (const auto base = variable("XDG_CACHE_HOME")) chosen = fs::path(*base) / "envship";
-    chosen = full_path(variable("ENVSHIP_CACHE_DIR").value_or(chosen));
+    const fs::path chosen = chosen_folder();
     make_folders(chosen.parent_path());
     make_folders(chosen, 0700);
-    if (chosen == shared && Fd(chosen, O_RDONLY | O_NOFOLLOW).status().st_uid != geteuid()) {
+    if (chosen == shared_folder() && Fd(chosen, O_RDONLY | O_NOFOLLOW).status().st_uid != geteuid()) {
       throw Error("the build cache {} belongs to another user", chosen).hint("set ENVSHIP_CACHE_DIR");
     }
     for (const auto* part : {"memos", "items", "tmp"}) make_folders(chosen / part, 0700);
+    if (!fs::exists(chosen / mark_name)) write_file(chosen / mark_name, "");
     return fs::canonical(chosen);
   }();
   return folder;
@@ -100,6 +118,7 @@ std::optional<Json> recall(const std::string& key) {
   if (!stored) return std::nullopt;
   if (const std::string name = stored->at("item"); !name.empty()) {
     if (size_if_untouched(item(name)) != stored->at("size").get<std::uint64_t>()) return std::nullopt;
+    note_use(name);
   }
   utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
   return std::move(stored->at("value"));
@@ -107,6 +126,7 @@ std::optional<Json> recall(const std::string& key) {
 
 void remember(const std::string& key, const Json& value, std::string_view item_name) {
   const std::uint64_t size = item_name.empty() ? 0 : size_if_untouched(item(item_name)).value_or(0);
+  note_use(item_name);
   const std::string text = to_text({{"value", value}, {"item", item_name}, {"size", size}});
   const fs::path made = scratch().fresh();
   write_file(made, to_hex(fast_hash(text)) + "\n" + text, 0600);
@@ -128,6 +148,7 @@ fs::path keep(const fs::path& made, std::string_view name) {
   // Whatever the umask: a store copies an item's permissions, and nodes run as other users.
   const bool runs = (fs::status(made).permissions() & fs::perms::owner_exec) != fs::perms::none;
   chmod(made.c_str(), runs ? 0755 : 0644);
+  note_growth(made);
   const Fd in_use = gate(LOCK_SH);
   move_into_place(made, item(name));
   return item(name);
@@ -160,39 +181,10 @@ bool discard(const fs::path& file) { return is_inside(file, root() / "items") &&
 
 std::string lasting(const std::string& key) { return std::string(lasting_mark) + key; }
 
-Usage usage() { return {list_folder(root() / "items").size(), disk_size(root())}; }
-
-Usage prune(std::optional<std::chrono::seconds> age, bool dry_run) {
-  const Fd alone = gate(LOCK_EX);
-  const auto busy_since = oldest_user();
-  const auto cutoff = std::min(busy_since, fs::file_time_type::clock::now() - age.value_or(std::chrono::seconds(0)));
-  Usage removed;
-  const auto remove = [&](const fs::path& path) {
-    removed.bytes += disk_size(path);
-    if (!dry_run) remove_tree(path);
-  };
-  std::set<std::string> owned;
-  for (const auto& path : list_folder(root() / "memos")) {
-    if (fs::last_write_time(path) < cutoff && !(age && path.filename().native().starts_with(lasting_mark))) {
-      remove(path);
-    } else if (const auto stored = read_memo(path)) {
-      owned.insert(stored->at("item").get<std::string>());
-    }
-  }
-  for (const auto& path : list_folder(root() / "items")) {
-    // An item without a memo may be one that a running build is still making.
-    struct stat status{};
-    lstat(path.c_str(), &status);
-    const auto made = std::chrono::file_clock::from_sys(std::chrono::system_clock::from_time_t(status.st_ctime + 1));
-    if (owned.contains(path.filename()) || made >= busy_since) continue;
-    ++removed.items;
-    remove(path);
-  }
-  if (busy_since == fs::file_time_type::max()) {
-    for (const auto& path : list_folder(root() / "tmp")) remove(path);
-    if (!age) std::ranges::for_each(std::array{root() / "conda", root() / "uv"}, remove);
-  }
-  return removed;
+void finish_building() {
+  const std::scoped_lock lock(used().mutex);
+  const Fd registering = gate(LOCK_SH);
+  write_file(scratch().path() / uses_name, join({std::from_range, used().items}, "\n"));
 }
 
 }  // namespace envship::cache

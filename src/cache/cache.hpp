@@ -38,13 +38,8 @@ bool discard(const fs::path& file);
 /// Makes a memo outlast pruning by age. For resolutions, since losing one would change versions.
 [[nodiscard]] std::string lasting(const std::string& key);
 
-struct Usage {
-  std::uint64_t items = 0;
-  std::uint64_t bytes = 0;
-};
-
-[[nodiscard]] Usage usage();
-/// Removes what has been unused for `age`, or everything, and returns how much that was.
-Usage prune(std::optional<std::chrono::seconds> age, bool dry_run);
+/// From now on this process uses only the items that it has used so far. A job may run for weeks, and would otherwise
+/// keep everything from being pruned that anyone uses meanwhile.
+void finish_building();
 
 }  // namespace envship::cache

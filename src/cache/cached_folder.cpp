@@ -8,6 +8,7 @@
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/walk.hpp"
+#include "cache/layout.hpp"
 
 namespace envship::cache {
 namespace {
@@ -72,6 +73,7 @@ fs::path folder_for(const std::string& key, std::string_view stem, const std::fu
     make_folders(item(name));
     make(item(name) / files_name);
     write_checksums(item(name));
+    note_growth(item(name));
     remember(key, name, name);
   } catch (...) {
     remove_tree(item(name));

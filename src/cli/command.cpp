@@ -6,7 +6,7 @@
 
 #include "base/report.hpp"
 #include "base/secrets.hpp"
-#include "cache/cache.hpp"
+#include "cache/pruning.hpp"
 
 namespace envship::cli {
 namespace {
@@ -42,11 +42,24 @@ const CLI::App& take_command(Words& words) {
 
 std::string take_word(Words& words) { return std::exchange(words, words.subspan(1)).front(); }
 
+/// spark-submit would refuse any other, and a command that never starts it would take the job for the flag's value.
+void require_flag_of_spark(const std::string& flag, const CLI::App& command) {
+  Strings known = spark::submit_flags();
+  if (std::ranges::contains(known, flag)) return;
+  for (const CLI::Option* option : command.get_options()) {
+    if (!option->get_group().empty() && !option->get_lnames().empty())
+      known.push_back("--" + option->get_lnames().front());
+  }
+  throw UsageError(Error("{} is an option neither of `{}` nor of spark-submit", flag, command.get_name())
+                       .hint("did you mean `{}`? --help lists the options", closest(flag, known)));
+}
+
 /// Takes one flag with its value, for envship if the command knows it, and otherwise for Spark.
 void take_flag(Words& words, const CLI::App& command, Strings& own, spark::Submission& submission) {
   const std::string word = take_word(words);
   const auto [flag, joined] = cut(word, "=");
   const CLI::Option* option = command.get_option_no_throw(flag);
+  if (option == nullptr) require_flag_of_spark(flag, command);
   const bool has_value = option != nullptr ? option->get_items_expected_max() > 0 : spark::takes_value(flag);
   std::optional<std::string> value;
   if (word.contains('=')) {
@@ -104,6 +117,15 @@ Result run_mending_cache(const std::function<Result()>& action) {
   }
 }
 
+/// The command has done its work, so nothing here may make it fail.
+void trim_cache() {
+  try {
+    cache::trim_to_limit();
+  } catch (const std::exception& error) {
+    report::warn(std::format("cannot trim the build cache: {}", error.what()));
+  }
+}
+
 Result parse_and_run(Strings arguments) {
   CLI::App& app = parser().app;
   if (arguments.empty()) return {.text = app.help(), .status = 2};
@@ -132,7 +154,9 @@ Result parse_and_run(Strings arguments) {
   }
   if (!parser().actions.contains(chosen())) return {.text = app.help(), .status = 2};
   if (parser().quiet) report::be_quiet();
-  return run_mending_cache(parser().actions.at(chosen()));
+  Result result = run_mending_cache(parser().actions.at(chosen()));
+  trim_cache();
+  return result;
 }
 
 Result failure(std::string_view message, std::string_view hint, int status) {

@@ -1,4 +1,5 @@
 #include "bundle/project_layout.hpp"
+#include "cache/cache.hpp"
 #include "cli/commands.hpp"
 #include "pipeline/configure.hpp"
 #include "pipeline/local_spark.hpp"
@@ -41,6 +42,7 @@ Result run_exec(const config::Flags& flags, const Strings& words) {
   pipeline::Stores stores(config);
   const pipeline::Release release = make_release(config, stores, pipeline::choose_source(config));
   const Command command = in_environment(words, config, release);
+  cache::finish_building();
   bool interrupted = false;
   return {.status = run_in_foreground(command, {}, {}, interrupted)};
 }

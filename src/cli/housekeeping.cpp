@@ -1,11 +1,11 @@
 // cache and store.
 #include "base/report.hpp"
-#include "cache/cache.hpp"
+#include "cache/pruning.hpp"
 #include "cli/commands.hpp"
 #include "pipeline/configure.hpp"
 #include "pipeline/stores.hpp"
 #include "store/collect.hpp"
-#include "store/publish.hpp"
+#include "store/listing.hpp"
 
 namespace envship::cli {
 namespace {
@@ -14,6 +14,7 @@ struct HousekeepingArguments {
   config::Flags flags;
   std::string age = "30d";
   Strings keep;
+  Strings pins;
   bool all = false;
 };
 
@@ -62,16 +63,17 @@ Result store_list(const HousekeepingArguments& arguments) {
   const config::Config config = pipeline::configure(with_store(arguments.flags));
   pipeline::Stores stores(config);
   Json all = Json::array();
-  std::vector<Strings> rows{{"Last used", "Python", "Packages", "Size", "URI"}};
-  for (const auto& [uri, manifest, last_used] : list_environments(store_of(stores))) {
+  std::vector<Strings> rows{{"Last used", "Python", "Packages", "Size", "URI", "Pins"}};
+  for (const auto& [uri, manifest, last_used, pins] : list_environments(store_of(stores))) {
     const std::string time = std::format("{:%FT%TZ}", last_used);
     all.push_back({{"uri", uri},
                    {"last_used", time},
+                   {"pins", pins},
                    {"python", manifest.python},
                    {"packages", manifest.packages.size()},
                    {"size", manifest.packed_size()}});
     rows.push_back({time, manifest.python.str(), std::to_string(manifest.packages.size()),
-                    human_size(manifest.packed_size()), uri});
+                    human_size(manifest.packed_size()), uri, join(pins, " ")});
   }
   if (all.empty()) report::note(std::format("Nothing has been published to {}", store_of(stores).uri()));
   return {{{"environments", all}}, table(rows)};
@@ -92,6 +94,15 @@ Result store_collect(const HousekeepingArguments& arguments) {
   return {{{"removed", names}, {"size", bytes}},
           (arguments.flags.dry_run && !names.empty() ? join(names, "\n") + "\n" : "") +
               removal(arguments, names.size(), "file", bytes)};
+}
+
+Result store_unpin(const HousekeepingArguments& arguments) {
+  if (arguments.pins.empty())
+    throw UsageError(Error("no pin was named").hint("give --name NAME, as `conf` or `store ls` prints it"));
+  const config::Config config = pipeline::configure(with_store(arguments.flags));
+  pipeline::Stores stores(config);
+  for (const std::string& name : arguments.pins) remove_pin(store_of(stores), name);
+  return {{{"unpinned", arguments.pins}}, std::format("Removed {}\n", count_of(arguments.pins.size(), "pin"))};
 }
 
 }  // namespace
@@ -117,6 +128,9 @@ void add_store(const Subcommand& envship) {
         .spark_arguments(arguments->flags.submission, "[STORE]");
   };
   add("ls", "List the published environments").runs([=] { return store_list(*arguments); });
+  add("unpin", "Let gc remove what `conf` printed for another tool")
+      .option("--name NAME", arguments->pins, "The pin, as `conf` printed it")
+      .runs([=] { return store_unpin(*arguments); });
   add("gc", "Remove the environments that have not been used lately, and the layers that only they use")
       .option("--older-than AGE", arguments->age, "By default 30d")
       .option("--keep URI", arguments->keep, "An environment to keep, whatever its age")

@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "describe/conda_file.hpp"
 #include "document/documents.hpp"
+#include "output/destination.hpp"
 #include "pipeline/build.hpp"
 #include "pipeline/configure.hpp"
 #include "resolve/pylock.hpp"
@@ -9,11 +10,22 @@
 namespace envship::cli {
 namespace {
 
-void write_whole(const fs::path& path, std::string_view text) {
+/// Locking again is routine and takes no --force, so it replaces nothing but a lock.
+void require_free_for_lock(const fs::path& path) {
   if (fs::is_directory(path)) throw Error("{} is a folder", path).hint("name a file");
+  output::require_replaceable(path);
+  if (!fs::exists(path) || fs::is_empty(path)) return;
+  const describe::Format& format = describe::format_of(path);
+  if (&format != &describe::pylock_format && &format != &describe::explicit_list_format)
+    throw Error("{} is not a lock, and the lock would replace it", path)
+        .hint("choose another name, or remove it yourself");
+}
+
+void write_whole(const fs::path& path, std::string_view text) {
+  require_free_for_lock(path);
   const TempFolder staging(path.parent_path());
   write_file(staging.path() / "lock", text);
-  move_into_place(staging.path() / "lock", path);
+  output::put_in_place(staging.path() / "lock", path);
 }
 
 /// The versions and commits of a lock that is there already stay where they can.
@@ -58,6 +70,7 @@ Strings write_lock(const fs::path& path, const pipeline::Built& built, const des
     write_pylock(path, built, source);
     return {path};
   }
+  require_free_for_lock(path);
   Strings written;
   fs::path pylock;
   if (!built.lock.wheels.empty()) {

@@ -3,6 +3,7 @@
 #include "bundle/seal.hpp"
 #include "cli/commands.hpp"
 #include "output/artifact.hpp"
+#include "output/destination.hpp"
 #include "pipeline/checks.hpp"
 #include "pipeline/configure.hpp"
 
@@ -81,6 +82,10 @@ fs::path choose_path(const PackArguments& arguments, output::ArtifactSettings& s
 }
 
 void require_free(const fs::path& path, Format format, bool force) {
+  output::require_replaceable(path);
+  if (fs::is_regular_file(path) &&
+      (describe::marks_project(path.filename().native()) || lower(path.filename().native()) == "envship.toml"))
+    throw Error("{} is a project file, and the output would replace it", path).hint("choose another name");
   if (force) make_folders(path.parent_path());
   if (!fs::exists(path.parent_path()))
     throw Error("the folder {} does not exist", path.parent_path()).hint("create it, or pass --force");
@@ -161,13 +166,14 @@ Result pack(PackArguments arguments) {
 
   const fs::path path = choose_path(arguments, settings, built.environment.name);
   require_free(path, settings.format, arguments.force);
+  if (fs::exists(path)) output::require_replaceable(path, built.inputs());
   settings.destination = path;
   const TempFolder staging(path.parent_path());
   const fs::path made = staging.path() / path.filename();
   const auto code = project_files(built, settings.format);
   const auto statistics =
       report::timed("write", [&] { return output::write_artifact(built.environment, code, settings, made); });
-  move_into_place(made, path);
+  output::put_in_place(made, path);
   return summarise(path, statistics);
 }
 

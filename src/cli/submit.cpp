@@ -59,12 +59,6 @@ Result deliver_and_run(const config::Config& config, const cluster::Backend& bac
 
 void require_job(const config::Flags& flags) {
   if (!flags.submission.job.empty() || !flags.module.empty() || !flags.console_script.empty()) return;
-  const Strings& unknown = flags.submission.other_flags();
-  if (unknown.size() >= 2 && unknown.back().ends_with(".py")) {
-    throw UsageError(
-        Error("{} is not an option of envship, so Spark would take {} as its value", unknown.end()[-2], unknown.back())
-            .hint("did you mean `{}`?", closest(unknown.end()[-2], command_words().at("submit"))));
-  }
   throw UsageError(Error("no job was named").hint("envship submit [flags] job.py [arguments]"));
 }
 

@@ -16,6 +16,12 @@ class Local final : public Backend {
   }
   [[nodiscard]] bool allows_connect_mode() const override { return true; }
 
+  /// The variable is for this machine, and only a local master's nodes are this machine.
+  [[nodiscard]] std::string node_cache() const override {
+    return Backend::node_cache().empty() ? config().here.variables.get("ENVSHIP_NODE_CACHE").value_or("")
+                                         : Backend::node_cache();
+  }
+
   void refuse_own_limits() const override {
     if (in_cluster_mode())
       throw Error("Spark cannot run Python in cluster mode on a local master").hint("use --deploy-mode client");

@@ -10,6 +10,7 @@ namespace envship::cluster {
 struct Uploads {
   bundle::Manifest manifest;    ///< With those of its layers that the store lacks.
   std::vector<fs::path> files;  ///< Launchers, scripts and the user's own files.
+  std::string pin_label;        ///< Empty unless they are to stay until someone says otherwise.
 };
 
 /// Where the nodes, and a driver on this machine, find the environment.

@@ -127,10 +127,10 @@ void settle_spark_version(Config& config, const Flags& flags, const MasterFacts&
   cluster.spark_is_assumed = is_remote;
 }
 
-Transport transport_in(const Flags& flags, const Environ& variables) {
+Transport transport_in(const Flags& flags) {
   return {.store = flags.store,
           .store_url = flags.store_url,
-          .node_cache = flags.node_cache.empty() ? variables.get("ENVSHIP_NODE_CACHE").value_or("") : flags.node_cache,
+          .node_cache = flags.node_cache,
           .node_cache_volume = flags.node_cache_volume,
           .image_base = flags.image_base,
           .image_repository = flags.image_repository};
@@ -157,7 +157,7 @@ Config merge(const Flags& typed, const Implied& implied, const Surroundings& her
                 .packages = packages_in(flags),
                 .code = code_in(flags, typed, implied, script),
                 .target = target_of(flags, implied),
-                .transport = transport_in(flags, here.variables),
+                .transport = transport_in(flags),
                 .check = !flags.no_check,
                 .dry_run = flags.dry_run,
                 .with_secrets = flags.with_secrets};

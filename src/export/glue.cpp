@@ -4,6 +4,7 @@
 #include "export/render.hpp"
 #include "output/artifact.hpp"
 #include "pipeline/checks.hpp"
+#include "pipeline/deliver.hpp"
 #include "store/publish.hpp"
 
 namespace envship::exports {
@@ -27,7 +28,8 @@ Rendered for_glue(const config::Config& config) {
   if (config.code.script) files.push_back(*config.code.script);
   bundle::Manifest listing = output::describe(built.environment, {});
   listing.variables["ENVSHIP_FILES"] = store::file_name(zip);
-  if (!config.dry_run) store::publish(stores.open_named(), listing, {}, files);
+  if (!config.dry_run)
+    pipeline::say_pinned(store::publish(stores.open_named(), listing, {}, files, pipeline::pin_label_for(config)));
   const std::string root = replace_all(stores.uri_of(config.transport.store), "s3a://", "s3://");
   Json job{{"DefaultArguments", {{"--extra-py-files", root + "/" + store::file_name(zip)}}}};
   if (config.code.script) {

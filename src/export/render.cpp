@@ -26,12 +26,13 @@ spark::Submission fit_to_print(const config::Config& config, const cluster::Plan
 
 spark::Submission publish(const config::Config& config, S3Scheme scheme, decltype(&cluster::backend_for) make_backend) {
   pipeline::Stores stores(config);
-  const pipeline::Delivery delivery = deliver(config, stores, *make_backend(config), pipeline::Then::print);
+  const pipeline::Delivery delivery = deliver(config, stores, *make_backend(config), pipeline::Then::hand_to_tool);
   const spark::Submission printable = fit_to_print(config, delivery.plan, scheme);
   if (to_text(printable.properties(false)).contains(cache::root().native())) {
-    report::note(std::format(
-        "These settings name files in this machine's build cache{}; print them again after `envship cache prune`",
-        delivery.published.uri.empty() ? ", and no store was used" : ""));
+    report::note(
+        std::format("These settings name files in this machine's build cache{}; print them again within a month, and "
+                    "after `envship cache prune`",
+                    delivery.published.uri.empty() ? ", and no store was used" : ""));
   }
   return printable;
 }

@@ -6,6 +6,7 @@
 #include "cache/cache.hpp"
 #include "document/documents.hpp"
 #include "image/repository.hpp"
+#include "output/destination.hpp"
 #include "output/writers.hpp"
 
 namespace envship::image {
@@ -14,6 +15,15 @@ namespace {
 const Json::json_pointer tag_annotation("/annotations/org.opencontainers.image.ref.name");
 
 std::string blob_name(const std::string& digest) { return "blobs/sha256/" + hex_of(digest); }
+
+/// A tar's first bytes are its first name. An empty file is one that mktemp has made for the purpose.
+bool is_image_archive(const fs::path& path) {
+  const Fd file(path);
+  const std::string first(
+      trim(cut(file.read(0, std::min<std::uint64_t>(file.size(), 100)), std::string_view("\0", 1)).first, "./"));
+  return file.size() == 0 || starts_with_any(first, {"blobs", "index.json", "manifest.json", "oci-layout"}) ||
+         is_sha256_hex(first.substr(0, 64));
+}
 
 class Layout : public Repository {
  public:
@@ -77,7 +87,7 @@ class Layout : public Repository {
     if (reference_.kind == Reference::Kind::archive) return make(root_ / name);
     const fs::path made = staging_.value().fresh();
     make(made);
-    move_into_place(made, root_ / name);
+    output::put_in_place(made, root_ / name);
   }
 
   void place_text(const std::string& name, std::string_view text) {
@@ -96,7 +106,11 @@ class Layout : public Repository {
     output::write_tar(items, "", "", {}, Fd::create(made));
     if (fs::is_directory(reference_.place))
       throw Error("{} is a folder", reference_.place).hint("name a file, or use oci:DIR:TAG");
-    move_into_place(made, reference_.place);
+    output::require_replaceable(reference_.place);
+    if (fs::exists(reference_.place) && !is_image_archive(reference_.place))
+      throw Error("{} is not an image's archive, and the image would replace it", reference_.place)
+          .hint("choose another name, or remove it yourself");
+    output::put_in_place(made, reference_.place);
   }
 
   Reference reference_;

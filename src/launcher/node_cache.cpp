@@ -5,14 +5,18 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <memory>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
-#include "launcher/tree.hpp"
+#include "launcher/tree_use.hpp"
 
 namespace envship::launcher {
 namespace {
 
 constexpr std::uint64_t default_limit_mb = 10'000;
+/// Of one environment, while jobs that have each written into theirs are running.
+constexpr int most_copies = 16;
 
 struct Place {
   fs::path folder;
@@ -42,35 +46,28 @@ bool only_we_can_write(const fs::path& folder) {
          (status.st_mode & 022) == 0;
 }
 
+/// The outermost first.
+std::vector<fs::path> missing_folders(fs::path folder) {
+  std::vector<fs::path> missing;
+  for (; access(folder.c_str(), F_OK) != 0 && folder.has_relative_path(); folder = folder.parent_path())
+    missing.insert(missing.begin(), folder);
+  return missing;
+}
+
 void claim(const fs::path& folder) {
-  make_folders(folder.parent_path());
+  // Each user has a folder in the one that was named, so the first of them makes it as /tmp is made.
+  for (const fs::path& above : missing_folders(folder.parent_path())) {
+    if (mkdir(above.c_str(), 0700) == 0) chmod(above.c_str(), above == folder.parent_path() ? 01777 : 0755);
+  }
   make_folders(folder, 0700);
   if (!only_we_can_write(folder)) throw Error("it belongs to another user, or others can write to it");
-}
-
-/// A lock on a file that eviction may remove: only the file that is still at the path counts.
-Fd lock_file(const fs::path& path, int operation) {
-  while (true) {
-    Fd file(path, O_RDWR | O_CREAT, 0600);
-    if (!file.lock(operation)) return {};
-    if (file.status().st_nlink > 0) return file;
-  }
-}
-
-fs::path use_lock_of(const Tree& tree) { return tree.path().native() + ".use"; }
-fs::path build_lock_of(const Tree& tree) { return tree.path().native() + ".build"; }
-
-/// Marks the tree as just used, and carries the lock across exec, clear of the numbers that programs count on.
-void keep_in_use(const Fd& lock) {
-  futimens(lock.get(), nullptr);
-  if (fcntl(lock.get(), F_DUPFD, 220) < 0) std::ignore = fcntl(lock.get(), F_DUPFD, 10);
 }
 
 std::vector<Tree> trees_by_last_use(const fs::path& folder) {
   std::vector<std::pair<fs::file_time_type, fs::path>> dated;
   for (const fs::path& path : list_folder(folder)) {
     std::error_code unused;
-    if (path.filename().native().size() == 32)
+    if (Tree::is_name(path.filename().native()))
       dated.emplace_back(fs::last_write_time(use_lock_of(Tree(path)), unused), path);
   }
   std::ranges::sort(dated);
@@ -94,66 +91,107 @@ void evict(const fs::path& folder, const std::function<bool(std::uint64_t cached
   std::uint64_t cached = std::ranges::fold_left(trees | std::views::transform(&Tree::size), 0ULL, std::plus());
   for (const Tree& tree : trees) {
     if (enough(cached)) return;
-    const Fd unused = lock_file(use_lock_of(tree), LOCK_EX | LOCK_NB);
+    const Fd unused = lock_if_unused(tree);
     if (!unused) continue;
     cached -= std::min(cached, tree.size());
-    unlink((tree.path() / ".envship/canary").c_str());  // A removal that is killed halfway leaves nothing trusted.
-    for (const fs::path& path : {tree.path(), build_lock_of(tree), use_lock_of(tree)}) remove_tree(path);
+    tree.remove();
+    remove_tree(use_lock_of(tree));
   }
 }
 
-void make_room(const fs::path& folder, std::span<const bundle::LayerRef> layers) {
-  std::uint64_t needed = 0;
+void make_room(const Place& place, std::span<const bundle::LayerRef> layers) {
+  const fs::path& folder = place.folder;
+  const std::uint64_t disk_size = disk_of(folder).f_blocks * disk_of(folder).f_frsize;
+  // A cache that lasts must not be what fills the node's disk.
+  const std::uint64_t reserve = place.is_container ? 0 : std::min<std::uint64_t>(disk_size / 20, 2'000'000'000);
+  std::uint64_t needed = reserve;
   for (const auto& layer : layers) needed += layer.unpacked_size + (layer.files * 2048);  // Half a block for each file.
-  const auto disk = disk_of(folder);
-  if (needed < disk.f_blocks * disk.f_frsize)
-    evict(folder, [&](std::uint64_t) { return free_space(folder) >= needed; });
+  if (needed < disk_size) evict(folder, [&](std::uint64_t) { return free_space(folder) >= needed; });
   if (free_space(folder) < needed) {
-    throw Error("it has {} free, and {} are needed", human_size(free_space(folder)), human_size(needed));
+    throw Error("it has {} free, and {} are needed, with {} to spare", human_size(free_space(folder)),
+                human_size(needed - reserve), human_size(reserve));
   }
 }
 
-fs::path build_in(const Place& place, std::span<const bundle::LayerRef> refs, Bytecode bytecode, const OpenLayers& open,
-                  bool& opened) {
-  claim(place.folder);
-  if ((disk_of(place.folder).f_flag & ST_NOEXEC) != 0) throw Error("its mount forbids running programs (noexec)");
-  const Tree tree(place.folder / Tree::name_for(refs));
-  const Fd in_use = lock_file(use_lock_of(tree), LOCK_SH);
-  const Fd building = lock_file(build_lock_of(tree), LOCK_EX);
-  if (!tree.is_intact()) {
-    make_room(place.folder, refs);
-    opened = true;
-    tree.build(open(), trees_by_last_use(place.folder), !place.is_container, bytecode);
-    const auto limit_mb = to_number(variable("ENVSHIP_NODE_CACHE_MB").value_or("")).value_or(default_limit_mb);
-    evict(place.folder, [&](std::uint64_t cached) { return cached <= limit_mb * 1'000'000; });
-  }
-  keep_in_use(in_use);
-  return tree.path();
+/// Spark makes a secret for each driver, and for each executor's workers, which their children inherit.
+std::string this_job() {
+  const auto secret =
+      variable("PYTHON_WORKER_FACTORY_SECRET").or_else([] { return variable("PYSPARK_GATEWAY_SECRET"); });
+  return secret ? sha256_hex(*secret).substr(0, 32) : "";
 }
 
-std::optional<fs::path> find_in(const Place& place, const std::string& name) {
-  const Tree tree(place.folder / name);
-  if (!only_we_can_write(place.folder) || access(tree.path().c_str(), F_OK) != 0) return std::nullopt;
-  // Nothing evicts from a read-only cache, so it needs no lock.
-  const bool writable = access(place.folder.c_str(), W_OK) == 0;
-  const Fd in_use = writable ? lock_file(use_lock_of(tree), LOCK_SH) : Fd();
-  if (!tree.is_intact()) return std::nullopt;
-  keep_in_use(in_use);
-  return tree.path();
-}
+/// The copies of some layers in one place.
+class Shelf {
+ public:
+  Shelf(Place place, std::span<const bundle::LayerRef> layers) : place_(std::move(place)), layers_(layers) {
+    for (int copy = 0; copy < most_copies; ++copy) copies_.emplace_back(place_.folder / Tree::name_for(layers, copy));
+  }
+
+  [[nodiscard]] std::optional<fs::path> find() const {
+    if (!only_we_can_write(place_.folder)) return std::nullopt;
+    for (const Tree& tree : copies_) {
+      if (tree.has_served(job_) && take_if(tree, &Tree::has_served)) return tree.path();
+    }
+    for (const Tree& tree : copies_) {
+      if (access(tree.path().c_str(), F_OK) == 0 && take_if(tree, &Tree::is_intact)) return tree.path();
+    }
+    return std::nullopt;
+  }
+
+  /// Sets `opened` once the layers are being read.
+  [[nodiscard]] fs::path build(Bytecode bytecode, const OpenLayers& open, bool& opened) const {
+    claim(place_.folder);
+    if ((disk_of(place_.folder).f_flag & ST_NOEXEC) != 0) throw Error("its mount forbids running programs (noexec)");
+    const fs::path turn = copies_.front().path().native() + ".build";
+    const Fd building = lock_file(turn, LOCK_EX);
+    const std::unique_ptr<const char, int (*)(const char*)> remover(turn.c_str(), unlink);
+    if (const auto made_meanwhile = find()) return *made_meanwhile;
+    make_room(place_, layers_);
+    for (const Tree& tree : copies_) {
+      const Fd lock = lock_if_unused(tree);
+      if (!lock) continue;
+      opened = true;
+      tree.build(open(), !place_.is_container, bytecode);
+      lock.lock(LOCK_SH);
+      tree.serve(job_);
+      keep_in_use(tree, lock);
+      const auto limit_mb = to_number(variable("ENVSHIP_NODE_CACHE_MB").value_or("")).value_or(default_limit_mb);
+      evict(place_.folder, [&](std::uint64_t cached) { return cached <= limit_mb * 1'000'000; });
+      return tree.path();
+    }
+    throw Error("running jobs have written into all its {} copies of this environment", most_copies);
+  }
+
+ private:
+  /// Asks under the tree's lock, so that the answer stays true.
+  [[nodiscard]] bool take_if(const Tree& tree, bool (Tree::*is_fit)(const std::string&) const) const {
+    // Nothing evicts from a read-only cache, so it needs no lock.
+    const bool writable = access(place_.folder.c_str(), W_OK) == 0;
+    const Fd in_use = writable ? lock_file(use_lock_of(tree), LOCK_SH) : Fd();
+    if (!(tree.*is_fit)(job_)) return false;
+    tree.serve(job_);
+    keep_in_use(tree, in_use);
+    return true;
+  }
+
+  Place place_;
+  std::span<const bundle::LayerRef> layers_;
+  std::vector<Tree> copies_;
+  std::string job_ = this_job();
+};
 
 }  // namespace
 
 fs::path obtain_tree(std::span<const bundle::LayerRef> layers, Bytecode bytecode, const OpenLayers& open) {
   const std::vector<Place> candidates = places();
   for (const Place& place : candidates) {
-    if (const auto tree = find_in(place, Tree::name_for(layers))) return *tree;
+    if (const auto tree = Shelf(place, layers).find()) return *tree;
   }
   std::string refusals;
   for (const Place& place : candidates) {
     bool opened = false;
     try {
-      const fs::path tree = build_in(place, layers, bytecode, open, opened);
+      const fs::path tree = Shelf(place, layers).build(bytecode, open, opened);
       if (place.is_container) std::fprintf(stderr, "envship: no lasting cache on this node:%s\n", refusals.c_str());
       return tree;
     } catch (const Error& error) {

@@ -14,21 +14,26 @@ class Tree {
  public:
   explicit Tree(fs::path path) : path_(std::move(path)) {}
 
-  /// The folder name of the tree that holds these layers.
-  [[nodiscard]] static std::string name_for(std::span<const bundle::LayerRef> layers);
+  /// The folder name of a tree that holds these layers. There are several where a running job has written into one.
+  [[nodiscard]] static std::string name_for(std::span<const bundle::LayerRef> layers, int copy);
+  [[nodiscard]] static bool is_name(std::string_view name);
 
   [[nodiscard]] const fs::path& path() const { return path_; }
-  /// False where the tree is missing, files have been removed from it, or a crash may have lost their content.
-  [[nodiscard]] bool is_intact() const;
   [[nodiscard]] std::uint64_t size() const;
 
-  /// Extracts the layers, linking what `others` already hold, and replaces whatever was at this path.
-  void build(std::span<const bundle::Layer> layers, std::span<const Tree> others, bool read_only,
-             Bytecode bytecode) const;
+  // `job` names a Spark job's processes on this node. It is empty outside Spark.
+  /// Whether the job has started here before. It then stays here, with whatever it has written.
+  [[nodiscard]] bool has_served(const std::string& job) const;
+  void serve(const std::string& job) const;
+  /// False where the tree is missing or has been changed, or where a crash may have lost the content of its files.
+  [[nodiscard]] bool is_intact(const std::string& job) const;
+
+  /// Extracts the layers, and replaces whatever was at this path. No file is shared with another tree, since a write
+  /// to one would reach them all.
+  void build(std::span<const bundle::Layer> layers, bool read_only, Bytecode bytecode) const;
+  void remove() const;
 
  private:
-  [[nodiscard]] bool can_lend(const bundle::LayerRef& layer) const;
-
   fs::path path_;
 };
 

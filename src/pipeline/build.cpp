@@ -70,7 +70,22 @@ void prefer_checkout(project::Project& project, const resolve::Resolved& resolve
   }
 }
 
+std::vector<fs::path> paths_in(const resolve::Order& order) {
+  const describe::Requirements& requirements = order.description.requirements;
+  std::vector<fs::path> paths{order.source.path, order.source.locks};
+  paths.append_range(requirements.local_paths);
+  paths.append_range(requirements.files | std::views::keys | std::views::keys);
+  return paths;
+}
+
 }  // namespace
+
+std::vector<fs::path> Built::inputs() const {
+  std::vector<fs::path> paths = described_by;
+  if (!project) return paths;
+  for (const project::Chosen& file : project->choice.files) paths.push_back(project->place.on_disk(file.path));
+  return paths;
+}
 
 Source default_source(const config::Config& config) {
   const auto& script = config.code.script;
@@ -157,7 +172,7 @@ Built build_on(resolve::Resolved base, const config::Config& config, const resol
   const resolve::JobNeeds needs{.arrow = project && project->scan.uses_arrow, .tools = config.packages.tools};
   resolve::Resolved resolved = report::timed("packages", [&] { return add_packages(std::move(base), order, needs); });
   if (project) prefer_checkout(*project, resolved);
-  return {std::move(resolved.environment), std::move(resolved.lock), std::move(project)};
+  return {std::move(resolved.environment), std::move(resolved.lock), std::move(project), paths_in(order)};
 }
 
 Built build(const config::Config& config, Stores& stores, const Source& source, const Goal& goal) {

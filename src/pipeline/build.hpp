@@ -23,6 +23,10 @@ struct Built {
   Environment environment;
   describe::Lock lock;
   std::optional<project::Project> project;
+  std::vector<fs::path> described_by;  ///< The source, and the files and folders that it names.
+
+  /// Those, and the project's files.
+  [[nodiscard]] std::vector<fs::path> inputs() const;
 };
 
 /// The source that is taken when the user names none.

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "base/report.hpp"
 #include "cache/cached_folder.hpp"
+#include "cache/pruning.hpp"
 #include "output/bundles.hpp"
 #include "output/tar_gz.hpp"
 #include "pipeline/checks.hpp"
@@ -83,7 +84,29 @@ store::Published upload(const config::Config& config, store::Store& store, const
     const bool already_there =
         &store == delivery.release.home && uploads.files.empty() && config.packages.env.contains(uploads.manifest.id());
     if (!already_there) throw;
+    if (!uploads.pin_label.empty())
+      report::warn(std::format("cannot write to {}, so only its owners can keep this from `store gc`", store.uri()));
     return {};
+  }
+}
+
+void hold_local_files(const cluster::Plan& plan) {
+  Strings paths = plan.locations.layers;
+  paths.append_range(Strings{plan.locations.launcher, plan.locations.local_launcher, plan.submission.job});
+  // A launcher on this machine reads the layers from beside itself.
+  if (plan.uploads && !plan.locations.local_launcher.empty()) {
+    for (const auto& layer : plan.uploads->manifest.layers) paths.push_back(cache::item(layer.file_name()));
+  }
+  cache::hold(paths);
+}
+
+/// Whatever the route, the store that the environment came from must learn that it is still wanted.
+void note_use_at_home(const config::Config& config, const Delivery& delivery, const describe::Source& source) {
+  if (delivery.release.home == nullptr || config.dry_run || delivery.published.uri == source.path) return;
+  try {
+    store::note_use(*delivery.release.home, store::split_published_uri(source.path).second);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a user may just read the store, and then it is its owners'
+                            // to keep
   }
 }
 
@@ -100,8 +123,12 @@ void ship(const config::Config& config, Stores& stores, const cluster::Backend& 
     if (!config.dry_run) shipment.store_settings = stores.open(backend.store()).spark_settings();
   }
   delivery.plan = backend.plan(shipment);
-  if (delivery.plan.uploads && !config.dry_run)
+  if (config.dry_run) return;
+  if (delivery.plan.uploads) {
+    if (then == Then::hand_to_tool) delivery.plan.uploads->pin_label = pin_label_for(config);
     delivery.published = upload(config, stores.open(backend.store()), delivery);
+  }
+  if (then != Then::run) hold_local_files(delivery.plan);
 }
 
 void say_ready(const Delivery& delivery) {
@@ -118,20 +145,35 @@ void say_ready(const Delivery& delivery) {
 
 Delivery deliver(const config::Config& config, Stores& stores, const cluster::Backend& backend, Then then) {
   backend.refuse_what_cannot_work();
-  Delivery delivery{
-      make_release(config, stores, choose_source(config), {.needs_files = backend.route() == Route::image})};
+  const describe::Source source = choose_source(config);
+  Delivery delivery{make_release(config, stores, source, {.needs_files = backend.route() == Route::image})};
   const bundle::Manifest& manifest = delivery.release.bundle.manifest;
   backend.require_driver_can_run({manifest.arch, manifest.glibc});
   check_release(config, delivery.release,
                 {.starts_here = backend.driver_is_here(), .nodes_see_checkout = backend.nodes_see_checkout()});
   report::timed("ship", [&] { ship(config, stores, backend, delivery, then); });
+  note_use_at_home(config, delivery, source);
   say_ready(delivery);
+  say_pinned(delivery.published);
   return delivery;
 }
 
 store::Published publish(store::Store& store, const Release& release, const cluster::Uploads& uploads) {
   return store::publish(
-      store, uploads.manifest, [&](const auto& layer) { return release.file_to_publish(layer); }, uploads.files);
+      store, uploads.manifest, [&](const auto& layer) { return release.file_to_publish(layer); }, uploads.files,
+      uploads.pin_label);
+}
+
+std::string pin_label_for(const config::Config& config) {
+  std::string label = config.code.script.value_or("").stem().native() + config.code.module + config.code.console_script;
+  std::ranges::replace_if(label, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  return label.empty() ? "environment" : label.substr(0, 60);
+}
+
+void say_pinned(const store::Published& published) {
+  if (published.pin.empty()) return;
+  report::note(
+      std::format("Pinned as {0}, so `store gc` keeps it until `envship store unpin --name {0}`", published.pin));
 }
 
 std::string summary_of(const store::Published& published) {

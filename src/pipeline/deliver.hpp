@@ -13,8 +13,13 @@ struct Delivery {
   store::Published published;  ///< Its URI is that of the environment or the image, or empty if neither was needed.
 };
 
-/// Whether this command goes on to start the job. Spark is installed only for that.
-enum class Then : std::uint8_t { run, print };
+/// What the command does with the plan.
+enum class Then : std::uint8_t {
+  run,  ///< Spark is installed only for this.
+  print,
+  hand_to_session,  ///< It goes to a notebook, which uses it for as long as it lives.
+  hand_to_tool,     ///< It is pasted into a scheduler or the like, which may use it for years.
+};
 
 /// Builds, checks, plans and uploads, and then says in one line what that took. A dry run uploads nothing.
 [[nodiscard]] Delivery deliver(const config::Config& config, Stores& stores, const cluster::Backend& backend,
@@ -22,6 +27,10 @@ enum class Then : std::uint8_t { run, print };
 
 /// Uploads what the store lacks of the release's manifest, or of `uploads`' part of it.
 [[nodiscard]] store::Published publish(store::Store& store, const Release& release, const cluster::Uploads& uploads);
+
+/// A word for the job, with which the name of its pin starts.
+[[nodiscard]] std::string pin_label_for(const config::Config& config);
+void say_pinned(const store::Published& published);
 
 /// "nothing uploaded", or how much.
 [[nodiscard]] std::string summary_of(const store::Published& published);

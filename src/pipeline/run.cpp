@@ -44,6 +44,7 @@ void discard_damaged_layer(const std::string& output) {
 
 int run(const cluster::Backend& backend, const cluster::Plan& plan, const cluster::Output& output,
         const std::optional<project::Place>& project) {
+  cache::finish_building();
   Tail tail;
   const int status = report::timed(
       "run", [&] { return follow(*backend.start(plan), {tail.before(output.out), tail.before(output.err)}); });

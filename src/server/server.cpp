@@ -227,10 +227,21 @@ class Server {
   Runs runs_;
 };
 
+/// The database marks a data folder. Without it, files under the server's names are someone else's.
+void require_own_folder(const fs::path& data) {
+  if (fs::exists(data / "envship.db")) return;
+  for (const auto* name : {"builds", "runs", "blobs", "environments"}) {
+    if (!list_folder(data / name).empty())
+      throw Error("{} is not a server's data folder, and {} in it is not empty", data, name)
+          .hint("name a new folder with --data");
+  }
+}
+
 }  // namespace
 
 void serve(const Site& site, const Listener& listener, const Limits& limits,
            const std::function<void(const std::string&)>& listening) {
+  require_own_folder(site.data);
   make_folders(site.data.parent_path());
   make_folders(site.data, 0700);
   for (const auto* folder : {"builds", "runs"}) make_folders(site.data / folder, 0700);

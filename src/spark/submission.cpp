@@ -32,6 +32,14 @@ const Properties flag_keys{{"--master", "spark.master"},
 
 }  // namespace
 
+Strings submit_flags() {
+  Strings flags = split(
+      "--conf -c --class --properties-file --extra-properties-file --load-spark-defaults --proxy-user "
+      "--principal --keytab --supervise --verbose -v --kill --status --version");
+  flags.append_range(flag_keys | std::views::keys);
+  return flags;
+}
+
 bool takes_value(std::string_view flag) {
   return !one_of(flag, {"--verbose", "-v", "--supervise", "--load-spark-defaults", "--help", "-h", "--version"});
 }

@@ -63,6 +63,8 @@ class Submission {
   fs::path properties_file_;
 };
 
+/// Every flag that spark-submit has.
+[[nodiscard]] Strings submit_flags();
 /// Whether one of spark-submit's flags is followed by a value.
 [[nodiscard]] bool takes_value(std::string_view flag);
 

@@ -2,8 +2,9 @@
 
 #include <set>
 
+#include "base/hash.hpp"
 #include "base/report.hpp"
-#include "store/publish.hpp"
+#include "store/listing.hpp"
 
 namespace envship::store {
 namespace {
@@ -13,10 +14,22 @@ using namespace std::chrono_literals;
 /// A lease is written once a day, so a publisher that is still at work may have one that is a day old.
 constexpr auto lease_life = 48h;
 
-/// Publishing starts with a lease, and collecting ends with the layers.
-bool is_in_use(Store& store) {
-  return std::ranges::any_of(std::array{"leases", "envs", "layers"},
-                             [&](const char* folder) { return !list_own(store, folder).empty(); });
+/// The released version wrote no mark, and its publishing started with a lease. Layers alone prove nothing: a bundle
+/// has those too.
+bool is_store(Store& store) {
+  return store.has(store_mark) || !list_own(store, "leases").empty() || !list_own(store, "envs").empty();
+}
+
+/// Of a manifest that cannot be read, every hash in its text is taken for a layer's.
+Strings layers_named_by(Store& store, const Object& manifest) {
+  const std::string text = get_text(store, manifest.name).value_or("");
+  if (const auto parsed = parse_or_warn(store, manifest, text))
+    return parsed->all_layers() | std::views::transform(layer_name) | std::ranges::to<Strings>();
+  Strings layers;
+  for (const std::string& word : split(text, "\"")) {
+    if (is_sha256_hex(word)) layers.push_back(layer_name({.sha256 = word}));
+  }
+  return layers;
 }
 
 class Collector {
@@ -39,25 +52,32 @@ class Collector {
     objects.append_range(list_own(store_, "layers"));
     const auto manifests = list_own(store_, "envs");
     const auto leases = list_own(store_, "leases");
+    const auto pins = list_own(store_, "pins");
+    const auto published = manifests | std::views::transform(id_in) | std::ranges::to<std::set>();
+    for (const std::string& id : keep) {
+      if (!published.contains(id))
+        throw Error("--keep names {}, which is not in {}", manifest_name(id), store_.uri())
+            .hint("`envship store ls` shows what is; nothing was removed");
+    }
     // A lease is written once a day, so the last use may have been up to a day after it.
     const Time cutoff = now() - age - (age > 0s ? 24h : 0h);
 
     std::set<std::string> kept(keep.begin(), keep.end());
+    kept.insert_range(pins | std::views::transform(id_in));
     for (const Object& manifest : manifests) {
       if (manifest.modified > cutoff) kept.insert(id_in(manifest));
     }
     for (const Object& lease : leases) {
-      const bool unfinished =
-          !std::ranges::contains(manifests, id_in(lease), id_in) && now() - lease.modified < lease_life;
+      const bool unfinished = !published.contains(id_in(lease)) && now() - lease.modified < lease_life;
       if (lease.modified > cutoff || unfinished) kept.insert(id_in(lease));
     }
     const auto is_kept = [&](const Object& object) { return kept.contains(id_in(object)); };
     std::set<std::string> needed;
     for (const Object& lease : leases | std::views::filter(is_kept))
       needed.insert_range(lines(get_text(store_, lease.name).value_or("")));
-    for (const Object& manifest : manifests | std::views::filter(is_kept)) {
-      needed.insert_range(fetch_manifest(store_, id_in(manifest)).all_layers() | std::views::transform(layer_name));
-    }
+    for (const Object& pin : pins) needed.insert_range(lines(get_text(store_, pin.name).value_or("")));
+    for (const Object& manifest : manifests | std::views::filter(is_kept))
+      needed.insert_range(layers_named_by(store_, manifest));
 
     // Manifests go first, so that none is ever left without its layers.
     remove_unless(manifests, is_kept);
@@ -94,7 +114,11 @@ class Collector {
 }  // namespace
 
 std::vector<Object> collect_garbage(Store& store, std::chrono::seconds age, const Strings& keep, bool dry_run) {
-  if (!is_in_use(store)) {
+  if (store.has("manifest.json") && store.has("python")) {
+    report::note(std::format("{} is a bundle, so nothing is removed from it", store.uri()));
+    return {};
+  }
+  if (keep.empty() && !is_store(store)) {
     report::note(std::format("Nothing has been published to {}", store.uri()));
     return {};
   }

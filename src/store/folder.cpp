@@ -32,7 +32,7 @@ class FolderStore : public Store {
     const std::unique_ptr<const char, int (*)(const char*)> remover(temporary.c_str(), unlink);
     const Fd copy = Fd::create(temporary, 0600);
     copy.copy(0, from, 0, from.size());
-    fchmod(copy.get(), (from.status().st_mode & 0755) | 0600);
+    fchmod(copy.get(), (from.status().st_mode & (is_closed_to_others(from) ? 0700 : 0755)) | 0600);
     copy.sync();
     // Unlike a rename, a link never replaces. Some network disks have only the former.
     if (link(temporary.c_str(), (root_ / name).c_str()) == 0 || errno == EEXIST || has(name)) return;

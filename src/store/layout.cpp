@@ -27,8 +27,8 @@ std::pair<std::string, std::string> split_published_uri(const std::string& uri) 
 
 std::vector<Object> list_own(Store& store, const std::string& folder) {
   static const std::map<std::string, std::pair<std::size_t, std::string>> hash_then{
-      {"layers", {64, ".layer"}}, {"envs", {64, ".json"}}, {"leases", {64, "-*-[0-9]*"}},
-      {"files", {32, "/?*"}},     {"tmp", {32, ""}},       {"collecting", {32, ""}}};
+      {"layers", {64, ".layer"}}, {"pins", {64, "-?*"}}, {"envs", {64, ".json"}}, {"leases", {64, "-*-[0-9]*"}},
+      {"files", {32, "/?*"}},     {"tmp", {32, ""}},     {"collecting", {32, ""}}};
   const auto& [digits, rest] = hash_then.at(folder);
   const std::string pattern = std::format("{}/{}{}", folder, join(Strings(digits, "[0-9a-f]"), ""), rest);
   std::vector<Object> objects = store.list(folder);
@@ -49,6 +49,10 @@ std::optional<std::string> get_text(Store& store, const std::string& name) {
   const Fd text(file);
   return text.read(0, std::min(text.size(), bundle::largest_manifest + 1));
 }
+
+std::string pin_object(const std::string& id, const std::string& name) { return std::format("pins/{}-{}", id, name); }
+
+std::string pin_name_in(const Object& pin) { return cut(pin.name, "-").second; }
 
 std::string id_in(const Object& object) { return fs::path(object.name).filename().native().substr(0, 64); }
 

@@ -13,6 +13,9 @@ namespace envship::store {
 /// A collector renews its mark as it goes, so an older one was left by a collector that died.
 inline constexpr std::chrono::minutes mark_life(10);
 
+/// Says that a place is a store, and of which format.
+inline constexpr const char* store_mark = "envship-store.json";
+
 [[nodiscard]] std::string layer_name(const bundle::LayerRef& layer);
 [[nodiscard]] std::string manifest_name(const std::string& id);
 /// A name that follows the file's content and keeps its own name, which Spark passes on to the job.
@@ -20,7 +23,10 @@ inline constexpr std::chrono::minutes mark_life(10);
 
 /// The store and the id in a published environment's URI.
 [[nodiscard]] std::pair<std::string, std::string> split_published_uri(const std::string& uri);
-/// Of a manifest or a lease.
+/// A pin is a lease that lasts until it is removed by its name.
+[[nodiscard]] std::string pin_object(const std::string& id, const std::string& name);
+[[nodiscard]] std::string pin_name_in(const Object& pin);
+/// Of a manifest, a lease or a pin.
 [[nodiscard]] std::string id_in(const Object& object);
 
 /// The objects of a folder whose names envship gave. A store may share its place with other data, or be a mistyped

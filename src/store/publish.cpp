@@ -35,11 +35,13 @@ bool has_same(Store& store, const std::string& name, const fs::path& file) {
 
 Published publish(Store& store, const bundle::Manifest& manifest,
                   const std::function<fs::path(const bundle::LayerRef&)>& layer_file,
-                  const std::vector<fs::path>& files) {
+                  const std::vector<fs::path>& files, const std::string& pin_label) {
   const std::string id = manifest.id();
   const auto layers = manifest.all_layers();
   Strings objects = layers | std::views::transform(layer_name) | std::ranges::to<Strings>();
   objects.append_range(files | std::views::transform(file_name));
+  const std::string pin = pin_label.empty() ? "" : std::format("{}-{:.8}", pin_label, key_of(id, objects));
+  if (!pin.empty() && !store.has(pin_object(id, pin))) put_text(store, pin_object(id, pin), join(objects, "\n"));
   take_lease(store, id, objects);
 
   std::map<std::string, std::uint64_t> present;
@@ -63,7 +65,7 @@ Published publish(Store& store, const bundle::Manifest& manifest,
     if (!has_same(store, name, file)) uploads.emplace_back(name, Fd(file));
   }
 
-  Published published{.uri = store.uri() + "/" + manifest_name(id), .uploaded = uploads.size()};
+  Published published{.uri = store.uri() + "/" + manifest_name(id), .uploaded = uploads.size(), .pin = pin};
   for (const auto& upload : uploads) published.uploaded_bytes += upload.second.size();
   if (!uploads.empty()) {
     std::ranges::sort(uploads, std::greater(), [](const auto& upload) { return upload.second.size(); });
@@ -75,9 +77,13 @@ Published publish(Store& store, const bundle::Manifest& manifest,
       progress.advance(uploads[i].second.size());
     });
   }
-  if (!store.has(manifest_name(id))) put_text(store, manifest_name(id), serialize(manifest));
+  if (store.has(manifest_name(id))) return published;
+  if (!store.has(store_mark)) put_text(store, store_mark, "{\"format\": 2}\n");
+  put_text(store, manifest_name(id), serialize(manifest));
   return published;
 }
+
+void note_use(Store& store, const std::string& id) { take_lease(store, id, {}); }
 
 bundle::Manifest fetch_manifest(Store& store, const std::string& id) {
   const std::string uri = store.uri() + "/" + manifest_name(id);
@@ -104,21 +110,6 @@ fs::path fetch_layer(Store& store, const bundle::LayerRef& layer) {
     }
   };
   return cache::item_for(layer.sha256, layer.file_name(), download, cache::Checked::by_readers);
-}
-
-std::vector<Listed> list_environments(Store& store) {
-  const auto manifests = list_own(store, "envs");
-  const auto leases = list_own(store, "leases");
-  std::vector<Listed> listed(manifests.size());
-  concurrent_for(manifests.size(), streams, [&](std::size_t i) {
-    listed[i] = {store.uri() + "/" + manifests[i].name, fetch_manifest(store, id_in(manifests[i])),
-                 manifests[i].modified};
-    for (const Object& lease : leases) {
-      if (id_in(lease) == id_in(manifests[i])) listed[i].last_used = std::max(listed[i].last_used, lease.modified);
-    }
-  });
-  std::ranges::stable_sort(listed, std::greater(), &Listed::last_used);
-  return listed;
 }
 
 }  // namespace envship::store

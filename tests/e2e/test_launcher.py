@@ -1,5 +1,7 @@
 """The launcher and the node's cache, in good times and bad."""
 
+import contextlib
+import json
 import os
 import shutil
 import subprocess
@@ -66,12 +68,86 @@ def test_k33_thirty_two_first_starts_share_one_tree_although_the_first_is_killed
     assert len(prefixes) == 1
 
 
-def test_a_changed_environment_links_what_the_node_has(bundle, small):
-    module = f"lib/python{kit.PYTHON}/os.py"
-    old, new = prefix_of(bundle), prefix_of(variant(small, "added"))
-    assert old != new
-    assert (old / module).samefile(new / module)
-    assert (new / module).stat().st_mode & 0o222 == (new / "lib").stat().st_mode & 0o222 == 0
+def as_job(secret):
+    """What Spark gives each worker of one executor."""
+    return {"PYTHON_WORKER_FACTORY_SECRET": secret}
+
+
+READ = "import tools; print(tools.DATA)"
+EDIT = """
+import os, tools
+data = tools.__path__[0] + "/data.txt"
+before = os.stat(data)
+os.chmod(data, 0o644)
+open(data, "r+").write("BESIDE")
+os.chmod(data, before.st_mode)
+os.utime(data, ns=(before.st_atime_ns, before.st_mtime_ns))
+"""
+
+
+def test_a_jobs_write_reaches_no_other_environment_and_no_later_job(bundle, small):
+    other = variant(small, "added")
+    assert prefix_of(bundle) != prefix_of(other)
+    run(bundle / "python", "-c", EDIT, env=as_job("first"))
+    assert run(f"{other}/python", "-c", READ).stdout == "beside the module\n"
+    assert run(bundle / "python", "-c", READ, env=as_job("first")).stdout == "BESIDE the module\n"
+    assert run(bundle / "python", "-c", READ, env=as_job("second")).stdout == "beside the module\n"
+
+
+@contextlib.contextmanager
+def waiting_job(bundle, first, then, env=None):
+    """Runs `first`, yields the prefix, and then runs `then`, which must print "done"."""
+    code = f"{first}\n{PREFIX}; sys.stdout.flush(); input()\n{then}"
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": {**os.environ, **(env or {})}}
+    with subprocess.Popen([bundle / "python", "-c", code], **options) as job:
+        yield Path(job.stdout.readline().strip())
+        assert job.communicate("\n")[0] == "done\n"
+
+
+def test_a_running_job_keeps_what_it_wrote_while_another_gets_a_clean_tree(bundle):
+    write_it = "import os, sys; os.chmod(sys.prefix, 0o755); open(sys.prefix + '/model', 'w').write('done')"
+    with waiting_job(bundle, write_it, "print(open(sys.prefix + '/model').read())", as_job("first")) as prefix:
+        others = {prefix_of(bundle, env=as_job("second")), prefix_of(bundle)}
+        assert prefix_of(bundle, env=as_job("first")) == prefix
+    [other] = others
+    assert not (other / "model").exists()
+
+
+def test_a_child_that_outlives_its_job_keeps_its_tree(bundle, small):
+    child = "import time; time.sleep(600)"
+    start = f"import subprocess as s, sys; print(s.Popen([sys.executable, '-c', {child!r}], stdout=s.DEVNULL, stderr=s.DEVNULL).pid)"
+    prefix, orphan = prefix_of(bundle), int(run(bundle / "python", "-c", start).stdout)
+    try:
+        prefix_of(variant(small, "one"), env={"ENVSHIP_NODE_CACHE_MB": 1})
+        assert (prefix / f"lib/python{kit.PYTHON}/os.py").exists()
+    finally:
+        os.kill(orphan, 9)
+
+
+def test_systemd_tmpfiles_passes_over_a_running_jobs_tree(bundle, cache):
+    kit.debian_programs(systemd_tmpfiles="systemd")
+    with waiting_job(bundle, "", "import decimal; print('done')"):
+        time.sleep(1.5)
+        run("systemd-tmpfiles", "--clean", write("age.conf", f"d {cache.parent} - - - 1s\n"))
+
+
+def test_a_folder_that_the_first_user_makes_is_open_to_the_next(bundle, tmp_path):
+    prefix_of(bundle, env={"ENVSHIP_NODE_CACHE": tmp_path / "new/shared"}, umask=0o077)
+    assert [Path(name).stat().st_mode & 0o7777 for name in ("new", "new/shared")] == [0o755, 0o1777]
+
+
+def test_the_cache_leaves_a_reserve_on_its_disk(bundle, node):
+    layers = json.loads((bundle / "manifest.json").read_text())["layers"]
+    needed = sum(layer["unpacked_size"] + 2048 * layer["files"] for layer in layers)
+    for room, place in ((1.03, "/tmp/"), (1.1, "/var/tmp/")):
+        mounts = ["--size", str(int(needed * room)), "--tmpfs", "/var/tmp"]
+        assert node.python(bundle, "python", PREFIX, mounts=mounts).startswith(place)
+
+
+def test_this_machines_node_cache_is_not_the_clusters(bundle):
+    for flags, is_named in (([], False), (["--node-cache", "/scratch"], True)):
+        printed = envship("conf", "--for", "livy", "--env", bundle, "--store", "store", *flags).stdout
+        assert ("ENVSHIP_NODE_CACHE" in printed) == is_named
 
 
 def test_the_cache_is_bounded_but_a_tree_in_use_stays(bundle, small, cache):

@@ -199,18 +199,18 @@ def test_k30_a_driver_that_cannot_run_the_environment_is_sent_to_the_cluster(bun
     assert "needs glibc 2.99, and the target has 2.17" in said
 
 
-def test_dry_run_keeps_unknown_flags_and_hides_secrets():
+def test_dry_run_keeps_sparks_flags_and_hides_secrets():
     write("job.py")
     flags = [
         "--executor-cores=2",
-        "--future-flag",
+        "--proxy-user",
         "x y",
         "--verbose",
         "--conf",
         "spark.hadoop.fs.s3a.secret.key=marker",
     ]
     result = envship("submit", "--dry-run", *flags, "job.py", "--json")
-    assert "--future-flag 'x y' --verbose" in result.stdout
+    assert "--proxy-user 'x y' --verbose" in result.stdout
     assert "--executor-cores 2" in result.stdout
     assert result.stdout.endswith("job.py --json\n")
     assert "marker" not in result.stdout + result.stderr
