@@ -45,6 +45,15 @@ std::string without_credentials(std::string_view text) {
   return result.append(text);
 }
 
+bool has_pem_key(std::string_view text) {
+  constexpr std::string_view opening = "-----BEGIN ";
+  for (std::size_t at = text.find(opening); at != std::string_view::npos; at = text.find(opening, at + 1)) {
+    const std::string_view label = text.substr(at + opening.size(), 40);
+    if (label.substr(0, label.find('-')).contains("PRIVATE KEY")) return true;
+  }
+  return false;
+}
+
 bool is_secret_setting(std::string_view key) {
   // Spark's own rule for its logs, less the settings that only name a secret or say how to get one.
   return contains_any(lower(key), {"secret", "password", "token", "access.key", "access_key", "account.key"}) &&

@@ -1,4 +1,5 @@
 #include "environment/user_code.hpp"
+#include "base/secrets.hpp"
 
 namespace envship {
 namespace {
@@ -14,6 +15,20 @@ bool is_working_clutter(const fs::path& path, std::string_view name) {
 bool holds_installed_files(const fs::path& folder) {
   return folder.native().ends_with("/__pycache__") || folder.native().ends_with("/node_modules") ||
          stamp_of(folder.native() + "/pyvenv.cfg") != 0 || stamp_of(folder.native() + "/conda-meta") != 0;
+}
+
+bool is_key_store(std::string_view path) {
+  const std::string name = lower(path.substr(path.rfind('/') + 1));
+  // Java keeps public certificates in these formats too, by custom in a "truststore".
+  return ends_with_any(name, {".p12", ".pfx", ".jks", ".keystore", ".jceks", ".keytab", ".ppk"}) &&
+         !name.contains("trust");
+}
+
+bool holds_private_key(const fs::path& file, std::uint64_t size) {
+  constexpr std::uint64_t largest_with_key = 1 << 20;
+  // Without a module the job would not run at all, and code that handles keys has that line in it too.
+  if (file.native().ends_with(".py")) return false;
+  return is_key_store(file.native()) || (size <= largest_with_key && has_pem_key(try_read_file(file).value_or("")));
 }
 
 std::vector<Found> walk_user_code(const fs::path& folder) {

@@ -8,34 +8,6 @@
 #include "environment/user_code.hpp"
 
 namespace envship::project {
-namespace {
-
-/// PEM's first line, wherever it stands: a cloud's service account keeps its key inside a JSON string.
-bool has_pem_key(std::string_view text) {
-  constexpr std::string_view opening = "-----BEGIN ";
-  for (std::size_t at = text.find(opening); at != std::string_view::npos; at = text.find(opening, at + 1)) {
-    const std::string_view label = text.substr(at + opening.size(), 40);
-    if (label.substr(0, label.find('-')).contains("PRIVATE KEY")) return true;
-  }
-  return false;
-}
-
-bool holds_private_key(const Place& place, const Found& file) {
-  constexpr std::uint64_t largest_with_key = 1 << 20;
-  // Without a module the job would not run at all, and code that handles keys has that line in it too.
-  if (file.path.ends_with(".py")) return false;
-  if (is_key_store(file.path)) return true;
-  return file.size <= largest_with_key && has_pem_key(try_read_file(place.on_disk(file.path)).value_or(""));
-}
-
-}  // namespace
-
-bool is_key_store(std::string_view path) {
-  const std::string name = lower(name_of(path));
-  // Java keeps public certificates in these formats too, by custom in a "truststore".
-  return ends_with_any(name, {".p12", ".pfx", ".jks", ".keystore", ".jceks", ".keytab", ".ppk"}) &&
-         !name.contains("trust");
-}
 
 std::string_view explain(Reason reason) {
   switch (reason) {
@@ -91,7 +63,7 @@ Strings private_keys_among(const Place& place, std::span<const Found> sorted) {
     const Json positions = cache::memo(key_of("private keys", fingerprint(piece)), [&] {
       Json found = Json::array();
       for (const auto& [i, file] : std::views::enumerate(piece)) {
-        if (holds_private_key(place, file)) found.push_back(i);
+        if (holds_private_key(place.on_disk(file.path), file.size)) found.push_back(i);
       }
       return found;
     });

@@ -52,8 +52,6 @@ class PathRules {
   std::unordered_map<std::string, bool> is_environment_;
 };
 
-/// By its name, since these formats are binary.
-[[nodiscard]] bool is_key_store(std::string_view path);
 /// The paths of those files that hold a private key. They are read only if they have changed.
 [[nodiscard]] Strings private_keys_among(const Place& place, std::span<const Found> sorted);
 

@@ -4,8 +4,8 @@
 
 #include "base/parallel.hpp"
 #include "bundle/entry.hpp"
+#include "environment/git.hpp"
 #include "environment/user_code.hpp"
-#include "project/git.hpp"
 
 namespace envship::project {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace envship::project {
+namespace envship {
 
 /// What git says of a folder's files. The paths are relative to that folder.
 struct GitListing {
@@ -20,4 +20,4 @@ struct GitListing {
 /// Every tracked file of the repository, sorted.
 [[nodiscard]] Strings tracked_files(const fs::path& repository);
 
-}  // namespace envship::project
+}  // namespace envship

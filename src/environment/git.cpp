@@ -1,9 +1,9 @@
-#include "project/git.hpp"
+#include "environment/git.hpp"
 
 #include "base/parallel.hpp"
 #include "base/process.hpp"
 
-namespace envship::project {
+namespace envship {
 namespace {
 
 constexpr std::string_view without_git = "submit from a copy that has no .git, and name its data files with --include";
@@ -61,4 +61,4 @@ Strings tracked_files(const fs::path& repository) {
   return paths;
 }
 
-}  // namespace envship::project
+}  // namespace envship
