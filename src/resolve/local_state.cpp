@@ -9,6 +9,7 @@
 #include "cache/cache.hpp"
 #include "describe/source_tree.hpp"
 #include "environment/user_code.hpp"
+#include "net/url.hpp"
 
 namespace envship::resolve {
 namespace {
@@ -90,7 +91,9 @@ std::string tree_state(const fs::path& folder, const Environ& variables) {
 std::vector<fs::path> local_paths_of(const describe::LockedPackage& package) {
   std::vector<fs::path> paths;
   for (const Json& place : describe::places_of(package.entry)) {
-    if (place.contains("path") && !place.contains("commit-id")) paths.emplace_back(place.value("path", ""));
+    if (place.contains("commit-id")) continue;
+    if (place.contains("path")) paths.emplace_back(place.value("path", ""));
+    if (place.value("url", "").starts_with("file:")) paths.push_back(net::path_in_url(place.value("url", "")));
   }
   return paths;
 }

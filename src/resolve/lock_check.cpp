@@ -39,8 +39,9 @@ bool comes_from(const LockedPackage& package, const std::string& address) {
   return std::ranges::any_of(describe::places_of(package.entry), [&](const Json& place) {
     const std::string url = place.contains("path") ? net::file_url(place["path"]) : place.value("url", "");
     if (!place.contains("commit-id")) {
-      return address.starts_with("file:") ? place.value("path", "") == full_path(net::path_in_url(address))
-                                          : cut(url, "#").first == without_credentials(cut(address, "#").first);
+      return address.starts_with("file:")
+                 ? url.starts_with("file:") && full_path(net::path_in_url(url)) == full_path(net::path_in_url(address))
+                 : cut(url, "#").first == without_credentials(cut(address, "#").first);
     }
     const describe::GitAddress asked = describe::parse_git_address(address);
     const bool is_its_commit = asked.revision.size() >= 7 && place.value("commit-id", "").starts_with(asked.revision);

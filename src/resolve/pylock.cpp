@@ -5,7 +5,6 @@
 #include "cache/cache.hpp"
 #include "document/documents.hpp"
 #include "environment/environment.hpp"
-#include "net/url.hpp"
 
 namespace envship::resolve {
 namespace {
@@ -38,11 +37,6 @@ Json portable_packages(const Json& lock, const fs::path& folder) {
   }
   for_each_place(packages, [&](Json& place) {
     for (const auto* key : {"editable", "upload-time"}) place.erase(key);
-    // A lock can then hold the path relative to itself. A repository has no other name than its address.
-    if (place.value("url", "").starts_with("file:") && !place.contains("commit-id")) {
-      place["path"] = net::path_in_url(place.value("url", ""));
-      place.erase("url");
-    }
     if (place.contains("path")) {
       const fs::path path = full_path(folder / place.value("path", ""));
       place["path"] = is_inside(path, cache::scratch().path()) ? fs::weakly_canonical(path) : path;

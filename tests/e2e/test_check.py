@@ -198,7 +198,7 @@ def test_inspect_why_sbom_and_diff(bundle, small):
         == "second 1.0\n  needed by tools 1.0, which nothing else needs\n"
     )
     sbom = json.loads(envship("inspect", bundle, "--sbom").stdout)
-    assert "pkg:pypi/tools@1.0" in [component["purl"] for component in sbom["components"]]
+    assert "pkg:generic/tools@1.0" in [component["purl"] for component in sbom["components"]]
     assert {"ref": "wheel:tools", "dependsOn": ["wheel:second"]} in sbom["dependencies"]
 
     envship("pack", "--env", small, "--with", make_wheel("wheels", "added"), "--format", "exe", "-o", "new")
