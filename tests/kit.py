@@ -510,6 +510,24 @@ def standalone_cluster(folder, variables, workers=1, worker_env=None):
         yield master
 
 
+# A value that a shell, a properties file and YARN would each change, and a job that says whether it arrived whole.
+AWKWARD_SECRET = " marker-$HOME `id` {{PWD}} \"é\\\n'"
+SECRET_JOB = """
+import hashlib, json, os
+from pyspark import SparkContext
+def digest(_):
+    return hashlib.sha256(os.environ["DB_LOGIN"].encode()).hexdigest()
+print("RESULT", json.dumps([digest(0), *SparkContext().parallelize([0], 1).map(digest).collect()]))
+"""
+
+
+def check_secret_job(output, *folders):
+    """The secret reached the driver and a task, and stands in no file of the folders, plain or in hex."""
+    assert result_of(output) == [hashlib.sha256(AWKWARD_SECRET.encode()).hexdigest()] * 2
+    spellings = ["-e", "marker-", "-e", b"marker-".hex()]
+    assert run("grep", "-rlF", *spellings, "-", *folders, input=output, status=None).stdout == ""
+
+
 # A job that says where it ran. It needs numpy, pandas and pyarrow.
 PANDAS_JOB = """
 import json, sys

@@ -63,11 +63,14 @@ def progress_display() -> Callable[[str], object]:
 
 def run(command: str, arguments: Iterable[str], variables: dict[str, str] | None = None) -> Any:
     show = progress_display()
-    line = [executable(), command, "--json", *arguments]
-    with tempfile.TemporaryFile() as output:
+    # An argument may hold a token, and any user can read a command line.
+    line = [executable(), command, "--json", "--arguments-from-stdin"]
+    with tempfile.TemporaryFile() as words, tempfile.TemporaryFile() as output:
+        words.write(b"".join(os.fsencode(word) + b"\0" for word in arguments))
+        words.seek(0)
         with subprocess.Popen(
             line,
-            stdin=subprocess.DEVNULL,
+            stdin=words,
             stdout=output,
             stderr=subprocess.PIPE,
             env={**os.environ, **(variables or {})},

@@ -7,7 +7,8 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from site import getusersitepackages
 from typing import Any, Dict, NamedTuple
 
@@ -17,7 +18,15 @@ from envship._session import Session
 
 PYTHON = "{}.{}".format(*sys.version_info)
 # With these, the command merges the user's lists with its own and finds the user's store.
-PLANNING_KEYS = ("spark.master", "spark.files", "spark.archives", "spark.yarn.dist.files", "spark.hadoop.fs.defaultFS")
+PLANNING_KEYS = (
+    "spark.master",
+    "spark.driver.host",
+    "spark.driver.bindAddress",
+    "spark.files",
+    "spark.archives",
+    "spark.yarn.dist.files",
+    "spark.hadoop.fs.defaultFS",
+)
 
 
 class Packages(Dict[str, str]):
@@ -107,6 +116,18 @@ def follow_project(state: Session, project: Project | None) -> None:
         state.before_new_tasks(send_edits)
 
 
+@contextmanager
+def local_address(address: str) -> Iterator[None]:
+    """The JVM of a local master listens there. A later session may be for a cluster, so the variable does not stay."""
+    if address:
+        os.environ["SPARK_LOCAL_IP"] = address
+    try:
+        yield
+    finally:
+        if address:
+            del os.environ["SPARK_LOCAL_IP"]
+
+
 def session(builder: Any, env: str | os.PathLike[str] | None = None, **options: object) -> Any:
     """Starts a SparkSession whose executors run this interpreter's environment, or `env`, and have the project here.
 
@@ -129,7 +150,8 @@ def session(builder: Any, env: str | os.PathLike[str] | None = None, **options: 
             builder = builder.config(key, value)
     # Outside spark-submit, only this variable chooses the workers' Python.
     os.environ["PYSPARK_PYTHON"] = planned["conf"]["spark.pyspark.python"]
-    spark = builder.getOrCreate()
+    with local_address(planned["local_address"]):
+        spark = builder.getOrCreate()
     state = Session.of(spark)
     follow_project(state, project)
     state.adopt(planned)

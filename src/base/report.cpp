@@ -24,7 +24,7 @@ bool on_terminal() {
 
 /// On a terminal the text replaces the progress bar.
 void emit(std::string_view text) {
-  const std::string line = (on_terminal() ? "\r\033[K" : "") + without_credentials(text);
+  const std::string line = (on_terminal() ? "\r\033[K" : "") + fit_for_screen(text);
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

@@ -5,28 +5,99 @@
 namespace envship {
 namespace {
 
-bool looks_random(std::string_view word) {
-  return word.size() >= 32 && !word.contains('.') &&
-         std::ranges::count_if(word, [](unsigned char letter) { return std::isdigit(letter) != 0; }) >= 4;
+bool is_letter(unsigned char letter) { return std::isalpha(letter) != 0; }
+bool is_digit(unsigned char letter) { return std::isdigit(letter) != 0; }
+bool is_upper(unsigned char letter) { return std::isupper(letter) != 0; }
+bool is_lower(unsigned char letter) { return std::islower(letter) != 0; }
+
+bool looks_random(std::string_view word, std::size_t shortest) {
+  return word.size() >= shortest && word.find_first_of(". ,") == std::string_view::npos && !word.starts_with('/') &&
+         std::ranges::count_if(word, is_digit) >= 3 && std::ranges::any_of(word, is_letter);
+}
+
+/// "keyStorePassword" and "KEY_STORE.password" have the same three.
+Strings words_of(std::string_view name) {
+  std::string spaced;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (i > 0 && is_upper(name[i]) && is_lower(name[i - 1])) spaced += ' ';
+    spaced += is_letter(name[i]) ? name[i] : ' ';
+  }
+  return split(lower(spaced));
+}
+
+/// Such a setting names a secret, or says how to get one.
+bool is_about_a_secret(std::string_view name, const Strings& words) {
+  return contains_any(name, {"secretKeyRef", ".secrets.", "pullSecrets", "security.credentials."}) ||
+         one_of(words.back(),
+                {"file",    "path",    "dir",      "provider", "providers", "type", "class",    "impl",
+                 "enabled", "name",    "id",       "arn",      "url",       "uri",  "endpoint", "scope",
+                 "length",  "timeout", "interval", "lifetime", "ratio",     "wait", "regex",    "renewer"});
+}
+
+Secrecy secrecy_by_name(std::string_view name) {
+  const Strings words = words_of(name);
+  if (words.empty() || is_about_a_secret(name, words)) return Secrecy::none;
+  Secrecy secrecy = Secrecy::none;
+  std::string before;
+  for (const std::string& word : words) {
+    const bool is_key =
+        ends_with_any(before + word, {"accesskey", "accountkey", "apikey", "privatekey", "encryptionkey", "licensekey",
+                                      "subscriptionkey", "sharedkey", "connectionstring"});
+    if (is_key ||
+        ends_with_any(word, {"password", "passwd", "passphrase", "secret", "secrets", "token", "credential"}) ||
+        one_of(word, {"sas", "authorization"}))
+      return Secrecy::certain;
+    if (one_of(word, {"key", "keys", "pass", "pwd", "pw", "pat", "auth", "creds", "credentials", "sig", "signature",
+                      "delegation"}))
+      secrecy = Secrecy::possible;
+    before = word;
+  }
+  return secrecy;
+}
+
+/// In an address or a connection string these short names are no longer in doubt.
+bool is_secret_parameter(std::string_view name) {
+  return secrecy_by_name(name) == Secrecy::certain ||
+         one_of(lower(name), {"sig", "pwd", "delegation", "signature", "x-amz-signature", "x-goog-signature"});
+}
+
+std::size_t end_of_login(std::string_view scheme, std::string_view address) {
+  const std::string_view server = address.substr(0, address.find_first_of("/;?"));
+  const std::size_t at = server.rfind('@');
+  // Over HTTP a token may stand alone. Elsewhere a name alone is a user's, or one of Azure's containers.
+  if (at != std::string_view::npos) return server.substr(0, at).contains(':') || scheme.contains("http") ? at + 1 : 0;
+  // A password may hold a slash, as a key of AWS often does. What follows the colon is then no port.
+  const std::string port = cut(server, ":").second;
+  const bool has_password = !port.empty() && !is_digit(port[0]) && !server.starts_with('[') && !port.ends_with(':');
+  return has_password && address.contains('@') ? address.find('@') + 1 : 0;
 }
 
 /// `address` is what follows "://".
-std::string public_part(std::string_view address) {
-  const std::size_t at = address.substr(0, address.find('/')).rfind('@');
-  if (at != std::string_view::npos && address.substr(0, at) != "git") address.remove_prefix(at + 1);
-  std::string result(address);
-  if (const std::size_t mark = result.find("/t/"); mark != std::string::npos && !result.starts_with('/')) {
+std::string public_part(std::string_view scheme, std::string_view address) {
+  std::string result(address.substr(end_of_login(scheme, address)));
+  if (const std::size_t mark = result.find("/t/"); mark != std::string::npos && scheme.contains("http")) {
     const std::size_t end = result.find('/', mark + 3);
     // Deeper down, /t/ is as often the folder of the packages that start with that letter.
-    if (mark == result.find('/') || looks_random(std::string_view(result).substr(0, end).substr(mark + 3)))
+    if (mark == result.find('/') || looks_random(std::string_view(result).substr(0, end).substr(mark + 3), 32))
       result.erase(mark, end - mark);
   }
-  const std::size_t query = result.find('?');
-  if (query != std::string::npos &&
-      contains_any(lower(result.substr(query)), {"token", "sig", "key", "secret", "password", "delegation"})) {
-    result.resize(query);
-  }
+  // JDBC and Spark Connect put their parameters after semicolons.
+  const std::size_t parameters = std::min(result.find_first_of("?;"), result.size());
+  const auto is_secret = [](const std::string& parameter) {
+    const auto [name, value] = cut(parameter, "=");
+    return !value.empty() && (is_secret_parameter(name) || lower(name) == "key");
+  };
+  if (std::ranges::any_of(split(result.substr(parameters), "?;&"), is_secret)) result.resize(parameters);
   return result;
+}
+
+/// Oracle's addresses have no "://", and their login is "user/password@".
+std::string without_oracle_logins(std::string_view text) {
+  constexpr std::string_view opening = "jdbc:oracle:thin:";
+  const auto [before, address] = cut(text, opening);
+  const std::size_t at = address.find_first_of("@ \n");
+  if (at == std::string::npos || address[at] != '@') return std::string(text);
+  return before + std::string(opening) + without_oracle_logins(address.substr(at));
 }
 
 }  // namespace
@@ -34,15 +105,47 @@ std::string public_part(std::string_view address) {
 std::string without_credentials(std::string_view text) {
   std::string result;
   for (std::size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://")) {
-    // Azure's abfs and wasb addresses name a container before the @.
-    const bool container = ends_with_any(text.substr(0, at), {"abfs", "abfss", "wasb", "wasbs"});
+    const std::size_t start = text.substr(0, at).find_last_not_of("abcdefghijklmnopqrstuvwxyzHTPS0123456789+") + 1;
+    const std::string scheme = lower(text.substr(start, at - start));
     result.append(text.substr(0, at + 3));
     text.remove_prefix(at + 3);
-    const auto address = text.substr(0, text.find_first_of(" \t\r\n\"`<>"));
-    result += container ? std::string(address) : public_part(address);
+    // A list's next address has a login of its own.
+    const std::size_t next = text.substr(0, text.find("://")).rfind(',');
+    const auto address =
+        text.substr(0, std::min(text.find_first_of(" \t\r\n\"`<>"), text.contains("://") ? next : text.size()));
+    result += public_part(scheme, address);
     text.remove_prefix(address.size());
   }
-  return result.append(text);
+  result.append(text);
+  return result.contains("jdbc:oracle") ? without_oracle_logins(result) : result;
+}
+
+std::string fit_for_screen(std::string_view text) {
+  const std::string plain = without_credentials(text);
+  std::string shown;
+  std::size_t done = 0;
+  for (std::size_t sign = plain.find('='); sign != std::string::npos;
+       sign = plain.find('=', std::max(sign + 1, done))) {
+    const std::size_t start = plain.find_last_of(" \t\n;&,?=\"'`", sign - 1) + 1;
+    const char first = plain[sign + 1];
+    // "secret==1.0" asks for a package.
+    if (sign == 0 || first == '=' || !is_secret_parameter(std::string_view(plain).substr(start, sign - start)))
+      continue;
+    const bool is_quoted = first == '"' || first == '\'';
+    const std::size_t end =
+        std::min(is_quoted ? plain.find(first, sign + 2) : plain.find_first_of(" \t\n;&`", sign), plain.size());
+    if (end == sign + 1) continue;
+    shown.append(plain, done, sign + (is_quoted ? 2 : 1) - done).append(hidden_text);
+    done = end;
+  }
+  return shown.append(plain, done);
+}
+
+Secrecy secrecy_of(std::string_view name, std::string_view value) {
+  if (value.empty() || one_of(lower(value), {"true", "false"})) return Secrecy::none;
+  if (has_pem_key(value) || fit_for_screen(value) != value) return Secrecy::certain;
+  const Secrecy by_name = secrecy_by_name(name);
+  return by_name == Secrecy::possible && looks_random(value, 16) ? Secrecy::certain : by_name;
 }
 
 bool has_pem_key(std::string_view text) {
@@ -52,18 +155,6 @@ bool has_pem_key(std::string_view text) {
     if (label.substr(0, label.find('-')).contains("PRIVATE KEY")) return true;
   }
   return false;
-}
-
-bool is_secret_setting(std::string_view key) {
-  // Spark's own rule for its logs, less the settings that only name a secret or say how to get one.
-  return contains_any(lower(key), {"secret", "password", "token", "access.key", "access_key", "account.key"}) &&
-         !contains_any(key, {"secretKeyRef", ".secrets.", "pullSecrets", "File", "TOKENIZERS"}) &&
-         !ends_with_any(key, {".provider", ".provider.type", ".enabled"});
-}
-
-bool is_secret_variable(std::string_view name) {
-  return ends_with_any("_" + lower(name), {"password", "_passwd", "_secret", "_token", "_secret_key", "_access_key",
-                                           "_account_key", "_api_key"});
 }
 
 }  // namespace envship

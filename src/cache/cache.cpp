@@ -9,6 +9,7 @@
 
 #include "base/hash.hpp"
 #include "base/report.hpp"
+#include "base/secrets.hpp"
 #include "base/walk.hpp"
 #include "cache/layout.hpp"
 
@@ -138,7 +139,9 @@ void forget(const std::string& key) { unlink(memo_path(key).c_str()); }
 Json memo(const std::string& key, const std::function<Json()>& compute) {
   if (auto known = recall(key)) return *std::move(known);
   Json value = compute();
-  remember(key, value);
+  // What is read from a lock may have a login in an address.
+  if (const std::string text = to_text(value); !text.contains("://") || without_credentials(text) == text)
+    remember(key, value);
   return value;
 }
 

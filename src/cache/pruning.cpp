@@ -23,23 +23,21 @@ bool is_cache(const fs::path& folder) {
   return fs::exists(folder / mark_name) || (fs::is_regular_file(folder / "gate") && is_folder(folder / "memos"));
 }
 
-/// Each of envship's names is a key, with a word of its own before it or a suffix after it.
+/// Each of envship's names is a key, with words before it or one of its own suffixes after it.
+bool is_own_name(const fs::path& path) {
+  const auto [stem, suffix] = cut(path.filename().native(), ".");
+  const std::string key = stem.substr(stem.rfind('-') + 1);
+  if (matches_glob(key, "*[!0-9a-f]*")) return false;
+  // A cached folder's key is as short as a date with a time, so its contents must bear it out.
+  const auto is_part = [](const fs::path& entry) { return one_of(entry.filename().native(), {"files", "checksums"}); };
+  if (key.size() == 12) return is_folder(path) && std::ranges::all_of(list_folder(path), is_part);
+  return (key.size() == 32 || key.size() == 64) &&
+         one_of(suffix, {"", "lock", "layer", "blob", "bytecode", "facts", "run", "elf", "tar.gz"});
+}
+
 std::vector<fs::path> own_entries(const char* folder) {
-  const auto is_key = [](const std::string& text) {
-    return std::ranges::contains(std::array{12UZ, 32UZ, 64UZ}, text.size()) && !matches_glob(text, "*[!0-9a-f]*");
-  };
   auto entries = list_folder(root() / folder);
-  std::erase_if(entries, [&](const fs::path& path) {
-    const auto [stem, suffix] = cut(path.filename().native(), ".");
-    Strings words = split(stem, "-");
-    if (words.empty() || !is_key(words.back()) || !one_of(suffix, {"", "lock", "layer", "run", "elf", "tar.gz"}))
-      return true;
-    words.pop_back();
-    return !std::ranges::all_of(words, [](const std::string& word) {
-      return to_number(word) || one_of(word, {"lasting", "envship", "wheels", "conda", "spark", "bundle", "job",
-                                              "archive", "pex", "file", "tool", "model"});
-    });
-  });
+  std::erase_if(entries, std::not_fn(is_own_name));
   return entries;
 }
 

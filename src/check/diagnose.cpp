@@ -10,9 +10,11 @@ struct Symptom {
 };
 
 // The first match wins, so causes stand before the failures that they lead to.
-constexpr std::array<Symptom, 15> symptoms{{
+constexpr std::array<Symptom, 16> symptoms{{
     {"envship: error: ", "the environment could not start on a node: {}",
      "see the launcher's hint above; `envship doctor` shows the nodes"},
+    {"Could not find or load main class @", "Java 8 cannot be given a secret setting that starts or ends with a space",
+     "use Java 11 or later, or pass the value with --secret NAME"},
     {"Exec format error", "the nodes have another processor than the environment",
      "name it with --target, such as --target aarch64"},
     {"cannot execute binary file", "the nodes have another processor than the environment",

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <set>
 
+#include <unistd.h>
 #include "base/report.hpp"
 #include "base/secrets.hpp"
 #include "cache/pruning.hpp"
@@ -105,6 +106,17 @@ Strings take_spark_arguments(const Strings& arguments) {
   return own;
 }
 
+/// For the Python module. Each ends with a NUL.
+Strings with_those_on_stdin(Strings arguments) {
+  if (arguments.back() != "--arguments-from-stdin") return arguments;
+  const Fd input(dup(STDIN_FILENO), "stdin");
+  arguments.pop_back();
+  const std::string words = input.read(0, input.size());
+  arguments.append_range(words | std::views::split('\0') | std::ranges::to<Strings>());
+  if (!words.empty()) arguments.pop_back();
+  return arguments;
+}
+
 /// Damage shows before anything is published or started, so the command can simply start again.
 Result run_mending_cache(const std::function<Result()>& action) {
   for (std::set<fs::path> mended;;) {
@@ -136,7 +148,7 @@ Result parse_and_run(Strings arguments) {
                          .hint("did you mean `{}`?", arguments[0].ends_with(".py") ? "submit " + arguments[0]
                                                                                    : closest(arguments[0], commands)));
   }
-  arguments = take_spark_arguments(arguments);
+  arguments = take_spark_arguments(with_those_on_stdin(std::move(arguments)));
   std::ranges::reverse(arguments);
   const auto chosen = [&] {
     const CLI::App* command = &app;
@@ -161,7 +173,7 @@ Result parse_and_run(Strings arguments) {
 
 Result failure(std::string_view message, std::string_view hint, int status) {
   report::error(message, hint);
-  return {.data = {{"error", without_credentials(message)}, {"hint", without_credentials(hint)}}, .status = status};
+  return {.data = {{"error", fit_for_screen(message)}, {"hint", fit_for_screen(hint)}}, .status = status};
 }
 
 void print(Result result) {

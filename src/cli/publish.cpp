@@ -1,6 +1,7 @@
 // The commands that put an environment somewhere for later: publish, conf and image.
 #include "base/report.hpp"
 #include "cli/commands.hpp"
+#include "export/render.hpp"
 #include "export/tools.hpp"
 #include "pipeline/checks.hpp"
 #include "pipeline/configure.hpp"
@@ -87,7 +88,9 @@ void add_conf(const Subcommand& envship) {
       .spark_arguments(flags->submission, "[JOB [-- ARGUMENTS]]")
       .runs([=] {
         const exports::Tool& tool = exports::tool_named(*platform);
-        auto [data, text] = tool.settings(pipeline::configure(*flags, tool.implied));
+        const config::Config config = pipeline::configure(*flags, tool.implied);
+        exports::refuse_secrets(config);
+        auto [data, text] = tool.settings(config);
         return Result{std::move(data), std::move(text)};
       });
 }

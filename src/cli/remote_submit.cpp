@@ -193,6 +193,9 @@ Result RemoteSubmit::run(const Json& job) const {
 Result RemoteSubmit::submit(const config::Config& config) {
   if (config.dry_run)
     throw UsageError(Error("--dry-run does not go with a server").hint("add --here to plan on this machine"));
+  if (!config.secret_names.empty())
+    throw Error("--secret cannot go through a server, which keeps each job's settings")
+        .hint("add --here, or set the variable where the server is started");
   if (!config.submission.job.empty() && !config.code.script)
     throw Error("the job {} does not exist", config.submission.job).hint("give the path of a Python file");
   const std::unique_ptr<RemoteSubmit, void (*)(RemoteSubmit*)> cleanup(

@@ -36,6 +36,7 @@ Subcommand& Subcommand::environment_options(config::Flags& flags) {
 
 Subcommand& Subcommand::cluster_options(config::Flags& flags) {
   return heading("Cluster")
+      .option("--secret NAME", flags.secrets, "Give the job this variable of yours, and keep it out of every log")
       .option("--store URI", flags.store, "Where layers are kept for the cluster: a folder, hdfs://, s3://, ...")
       .option("--store-url URL", flags.store_url, "The address at which the nodes see the store")
       .option("--node-cache FOLDER", flags.node_cache, "Where nodes keep extracted environments")

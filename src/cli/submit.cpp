@@ -5,6 +5,7 @@
 #include "cli/remote_submit.hpp"
 #include "cluster/backends.hpp"
 #include "cluster/driver_link.hpp"
+#include "document/documents.hpp"
 #include "pipeline/configure.hpp"
 #include "pipeline/deliver.hpp"
 #include "pipeline/run.hpp"
@@ -15,7 +16,7 @@ namespace {
 Result print_plan(const config::Config& config, const cluster::Backend& backend, const pipeline::Delivery& delivery) {
   const bundle::Manifest& manifest = delivery.release.bundle.manifest;
   const config::Cluster& cluster = config.cluster;
-  const std::string master = cluster::without_secrets(cluster.master);
+  const std::string master = fit_for_screen(cluster.master);
   Json plan = to_print(delivery.plan);
   std::vector<Strings> rows{
       {"# Cluster:", std::format("Spark {}, {}, {} mode", cluster.spark.str(), master, cluster.deploy_mode)},
@@ -92,7 +93,7 @@ Result hold_driver_link(const std::string& link, const std::string& launcher) {
 
 Subcommand with_run_options(Subcommand command, config::Flags& flags, const std::string& usage) {
   const auto take_settings = [&flags](const std::string& file) {
-    for (const auto& [key, value] : spark::parse_properties(read_file(file))) flags.submission.set(key, value);
+    for (const auto& [key, value] : read_json(file).get<spark::Properties>()) flags.submission.set(key, value);
   };
   return command
       .flag("--dry-run", flags.dry_run, "Build, then print the plan and the command line instead of running it")

@@ -77,6 +77,11 @@ void Backend::refuse_what_cannot_work() const {
   }
   if (cluster.submitted_elsewhere && std::ranges::contains(config_.submission.other_flags(), "--keytab"))
     report::warn("--keytab serves only to publish; the platform that submits the job needs its own");
+  if (const std::string own_way =
+          cluster.own_way_for_secrets.empty() ? own_way_for_secrets() : cluster.own_way_for_secrets;
+      !config_.secret_names.empty() && !own_way.empty())
+    throw Error("--secret cannot reach this job without others being able to read it").hint("{}", own_way);
+  std::ignore = config_.secrets();
   refuse_unsuitable_transport();
   // The target's glibc is only an upper bound. What the environment needs is known once it is built.
   require_driver_can_run({.arch = config_.target.platform.arch});
@@ -142,13 +147,15 @@ Plan Backend::plan(const Shipment& shipment) const {
 }
 
 Launch Backend::spark_submit(spark::Submission submission, const Shipment& shipment) const {
-  Launch launch;
-  if (const auto secrets = submission.move_secrets_to(shipment.private_file))
-    launch = {.private_file = shipment.private_file, .private_text = *secrets};
+  const spark::Concealed concealed = submission.conceal_secrets(shipment.private_file);
+  Launch launch{.private_files = concealed.files};
   const bool is_shell = submission.job.empty();
   launch.command = shipment.spark.command(is_shell ? "pyspark" : "spark-submit", submission.flags());
   if (!is_shell) launch.command.arguments.push_back(submission.job);
   launch.command.arguments.append_range(submission.job_arguments);
+  if (!concealed.java_option.empty())
+    launch.command.variables["SPARK_SUBMIT_OPTS"] =
+        config_.here.variables.get("SPARK_SUBMIT_OPTS").value_or("") + " " + concealed.java_option;
   if (!driver_is_here()) return launch;
 
   Variables& variables = launch.command.variables;

@@ -55,6 +55,8 @@ class Backend {
   /// A driver on the cluster gets its files before its Python starts, and with their modes, only out of an archive.
   [[nodiscard]] virtual bool needs_boot_archive() const { return in_cluster_mode(); }
   virtual void refuse_own_limits() const {}
+  /// Where --secret cannot travel unseen: how this kind of cluster gives a job a secret. Otherwise empty.
+  [[nodiscard]] virtual std::string own_way_for_secrets() const { return ""; }
   /// Lists the launcher and the layers under the keys that bring them to every node, and returns the launcher's path
   /// there.
   [[nodiscard]] virtual std::string send(const Locations& locations, spark::Settings& settings) const;

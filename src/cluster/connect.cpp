@@ -31,6 +31,9 @@ class Connect final : public Backend {
   [[nodiscard]] Route route() const override {
     return Backend::route() == Route::layers_in_store ? Route::from_here : Backend::route();
   }
+  [[nodiscard]] std::string own_way_for_secrets() const override {
+    return "the job itself has your variables; for tasks, set it where the Spark Connect server is started";
+  }
   [[nodiscard]] bool has_jvm_here() const override { return false; }
   [[nodiscard]] bool allows_connect_mode() const override { return true; }
 

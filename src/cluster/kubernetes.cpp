@@ -150,6 +150,10 @@ class Kubernetes final : public Backend {
  public:
   using Backend::Backend;
 
+  [[nodiscard]] std::string own_way_for_secrets() const override {
+    return "put it in a Kubernetes Secret, and set spark.kubernetes.driver.secretKeyRef.NAME and its executor twin to "
+           "SECRET:KEY";
+  }
   [[nodiscard]] bool runs_images() const override { return true; }
   [[nodiscard]] std::string driver_variables_key() const override { return "spark.kubernetes.driverEnv."; }
 

@@ -89,6 +89,10 @@ class Livy final : public Backend {
       : Backend(config),
         manager_((config.cluster.behind_livy == "kubernetes" ? kubernetes_backend : yarn_backend).make(config)) {}
 
+  [[nodiscard]] std::string own_way_for_secrets() const override {
+    return "Livy puts every setting on a command line, so use Hadoop's credential provider, or the secrets of the "
+           "cluster behind it";
+  }
   [[nodiscard]] bool needs_local_spark() const override { return false; }
   [[nodiscard]] bool runs_images() const override { return manager_->runs_images(); }
   [[nodiscard]] bool needs_boot_archive() const override { return manager_->needs_boot_archive(); }

@@ -27,6 +27,28 @@ class Local final : public Backend {
       throw Error("Spark cannot run Python in cluster mode on a local master").hint("use --deploy-mode client");
   }
 
+  /// Spark would listen on every address, with no login, although nothing but this machine need reach it.
+  [[nodiscard]] bool keeps_to_loopback() const {
+    const auto is_set = [this](const char* key) { return !config().submission.get(key).empty(); };
+    const Environ& variables = config().here.variables;
+    return !variables.get("SPARK_LOCAL_IP") && !variables.get("SPARK_LOCAL_HOSTNAME") && !is_set("spark.driver.host") &&
+           !is_set("spark.driver.bindAddress");
+  }
+
+  void add_own_settings(spark::Settings& settings, const Shipment&) const override {
+    constexpr const char* connect_address = "spark.connect.grpc.binding.address";
+    const bool serves_connect = lower(config().submission.get("spark.api.mode")) == "connect";
+    if (serves_connect && config().submission.get(connect_address).empty())
+      settings.values[connect_address] = "127.0.0.1";
+  }
+
+  [[nodiscard]] Launch launch(const Plan& plan, const Shipment& shipment) const override {
+    Launch launch = Backend::launch(plan, shipment);
+    if (keeps_to_loopback())
+      launch.command.variables["SPARK_LOCAL_IP"] = "127.0.0.1";  // Its web page obeys nothing else.
+    return launch;
+  }
+
   [[nodiscard]] std::string send(const Locations& locations, spark::Settings&) const override {
     return locations.local_launcher;
   }

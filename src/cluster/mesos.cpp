@@ -73,6 +73,9 @@ class Mesos final : public Backend {
  public:
   using Backend::Backend;
 
+  [[nodiscard]] std::string own_way_for_secrets() const override {
+    return "use the cluster's secret store, with spark.mesos.driver.secret.names and spark.mesos.executor.secret.names";
+  }
   [[nodiscard]] bool needs_local_spark() const override { return !in_cluster_mode(); }
   [[nodiscard]] std::string driver_variables_key() const override { return "spark.mesos.driverEnv."; }
 

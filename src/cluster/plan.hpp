@@ -27,8 +27,7 @@ struct Launch {
   Command command;
   Json request;
   /// Written before the command runs, so that secret settings stand in no argument list.
-  fs::path private_file;
-  std::string private_text;
+  spark::PrivateFiles private_files;
   Strings secret_variables;  ///< Those of the command's whose values must not be shown.
 };
 
@@ -44,8 +43,6 @@ struct Plan {
   Launch launch;
 };
 
-/// With no value whose key names a secret, and no credentials in any address.
-[[nodiscard]] Json without_secrets(Json value);
 /// The plan for people and programs to read, with no secret in it.
 [[nodiscard]] Json to_print(const Plan& plan);
 

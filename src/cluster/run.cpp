@@ -58,7 +58,7 @@ int follow(Run& run, const Output& output) {
 }
 
 int run_command(const Launch& launch, const Output& output) {
-  if (!launch.private_file.empty()) write_file(launch.private_file, launch.private_text, 0600);
+  spark::write_private_files(launch.private_files);
   bool interrupted = false;
   const int status = run_in_foreground(launch.command, output.out, output.err, interrupted);
   // A shell, which has the terminal, survives Ctrl-C. So may a job that handles the signal and has a status to give.

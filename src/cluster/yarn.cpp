@@ -188,7 +188,16 @@ class Yarn final : public Backend {
   [[nodiscard]] Launch launch(const Plan& plan, const Shipment& shipment) const override {
     spark::Submission submission = plan.submission;
     if (in_cluster_mode()) submission.apply({.lists = {{"spark.yarn.tags", {plan.run_name}}}});
-    return spark_submit(submission, shipment);
+    if (config().secret_names.empty()) return spark_submit(submission, shipment);
+    // YARN copies a container's variables into its logs, so secrets go in a file, through the private staging folder.
+    const fs::path file = shipment.private_file.parent_path() / "envship-secrets";
+    spark::Settings settings{
+        .lists = {{spark() >= Version(3, 0) ? "spark.yarn.dist.files" : spark::files_list.key, {file}}}};
+    pass_variable(settings, bundle::secrets_file_variable, file.filename());
+    submission.apply(settings);
+    Launch launch = spark_submit(submission, shipment);
+    launch.private_files[file] = bundle::encode_secrets(config().secrets());
+    return launch;
   }
 
   [[nodiscard]] std::unique_ptr<Run> start(const Plan& plan) const override {

@@ -145,6 +145,22 @@ void Packages::add(const std::string& package) {
   wheels.push_back(package);
 }
 
+bundle::JobSecrets Config::secrets() const {
+  bundle::JobSecrets values;
+  for (const std::string& name : secret_names) {
+    // Neither error repeats the word, which may be the value itself.
+    if (name.empty() || matches_glob(name, "*[!A-Za-z0-9_]*"))
+      throw Error("--secret takes the name of a variable, and not its value")
+          .hint("export NAME, and pass --secret NAME");
+    const auto value = here.variables.get(name);
+    if (!value)
+      throw Error("--secret names {}, which is not set", matches_glob(name, "*[a-z]*") ? "a variable" : name)
+          .hint("export it, and pass its name with no $");
+    values[name] = Secret(*value);
+  }
+  return values;
+}
+
 Config merge(const Flags& typed, const Implied& implied, const Surroundings& here, const Lookups& lookups) {
   const auto script = script_named(typed.submission.job, here);
   Flags flags = with_profile(typed, here);
@@ -158,6 +174,7 @@ Config merge(const Flags& typed, const Implied& implied, const Surroundings& her
                 .code = code_in(flags, typed, implied, script),
                 .target = target_of(flags, implied),
                 .transport = transport_in(flags),
+                .secret_names = flags.secrets,
                 .check = !flags.no_check,
                 .dry_run = flags.dry_run,
                 .with_secrets = flags.with_secrets};
@@ -168,6 +185,7 @@ Config merge(const Flags& typed, const Implied& implied, const Surroundings& her
   cluster = {.submitted_elsewhere = implied.submitted_elsewhere || !implied.master.empty() ||
                                     lookups.facts_of(master_of(flags.submission, here.variables)).is_gateway,
              .behind_livy = flags.manager,
+             .own_way_for_secrets = implied.own_way_for_secrets,
              .local_spark = lookups.find_spark()};
   config.submission = completed(flags.submission, cluster, here.variables);
   cluster.master = master_of(config.submission, here.variables);

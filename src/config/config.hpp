@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "bundle/job_secrets.hpp"
 #include "config/profile.hpp"
 #include "environment/target.hpp"
 #include "spark/installation.hpp"
@@ -62,6 +63,7 @@ struct Cluster {
   /// Something other than envship starts the driver, such as Livy or Airflow. It sees none of this machine's files.
   bool submitted_elsewhere = false;
   std::string behind_livy;
+  std::string own_way_for_secrets;  ///< Of a tool whose settings are printed.
   Version spark;
   bool spark_was_named = false;   ///< By a flag, the profile or the target.
   bool spark_is_assumed = false;  ///< The cluster has a Spark of its own, and nothing says which.
@@ -89,9 +91,13 @@ struct Config {
   Cluster cluster;
   Transport transport;
   spark::Submission submission;
+  Strings secret_names;  ///< Of --secret.
   bool check = true;
   bool dry_run = false;
   bool with_secrets = false;  ///< The settings go to the Python module, and not to a screen.
+
+  /// Throws for one that is not set. Only a command that runs the job asks.
+  [[nodiscard]] bundle::JobSecrets secrets() const;
 };
 
 /// What a command takes for granted where the user has said nothing.
@@ -99,6 +105,7 @@ struct Implied {
   std::string master;  ///< Of a tool that submits by itself, and so in cluster mode.
   std::string target;
   bool submitted_elsewhere = false;
+  std::string own_way_for_secrets;
   Strings tools;
   bool is_interactive = false;  ///< There is no job, and yet the user's own modules will be imported.
 };

@@ -43,6 +43,7 @@ struct Flags {
   std::string image_repository;
   std::string manager;
   std::string server;
+  Strings secrets;
   spark::Submission submission;
 
   bool no_check = false;

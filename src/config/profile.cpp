@@ -13,11 +13,9 @@ const std::map<std::string, std::string Flags::*> text_keys{
     {"store", &Flags::store},     {"store-url", &Flags::store_url},   {"spark-version", &Flags::spark_version},
     {"server", &Flags::server},   {"node-cache", &Flags::node_cache}, {"node-cache-volume", &Flags::node_cache_volume},
     {"manager", &Flags::manager}, {"image-base", &Flags::image_base}, {"image-repository", &Flags::image_repository}};
-const std::map<std::string, Strings Flags::*> list_keys{{"with", &Flags::with},
-                                                        {"include", &Flags::include},
-                                                        {"exclude", &Flags::exclude},
-                                                        {"extras", &Flags::extras},
-                                                        {"groups", &Flags::groups}};
+const std::map<std::string, Strings Flags::*> list_keys{{"with", &Flags::with},       {"include", &Flags::include},
+                                                        {"exclude", &Flags::exclude}, {"secrets", &Flags::secrets},
+                                                        {"extras", &Flags::extras},   {"groups", &Flags::groups}};
 const spark::Properties spark_keys{{"master", "spark.master"},     {"deploy-mode", "spark.submit.deployMode"},
                                    {"remote", "spark.remote"},     {"packages", "spark.jars.packages"},
                                    {"jars", spark::jars_list.key}, {"repositories", "spark.jars.repositories"}};

@@ -19,6 +19,7 @@ bool holds_installed_files(const fs::path& folder) {
 
 bool is_key_store(std::string_view path) {
   const std::string name = lower(path.substr(path.rfind('/') + 1));
+  if (one_of(name, {"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"})) return true;
   // Java keeps public certificates in these formats too, by custom in a "truststore".
   return ends_with_any(name, {".p12", ".pfx", ".jks", ".keystore", ".jceks", ".keytab", ".ppk"}) &&
          !name.contains("trust");

@@ -8,7 +8,7 @@ namespace envship {
 /// Whether the folder is a virtual environment or a tool's cache, and so nobody's own work.
 [[nodiscard]] bool holds_installed_files(const fs::path& folder);
 
-/// By its name, since these formats are binary.
+/// By its name, since most of these formats are binary.
 [[nodiscard]] bool is_key_store(std::string_view path);
 [[nodiscard]] bool holds_private_key(const fs::path& file, std::uint64_t size);
 

@@ -6,6 +6,29 @@
 #include "pipeline/deliver.hpp"
 
 namespace envship::exports {
+namespace {
+
+/// envship reaches the store, or the cluster, with these. The tool that submits has a login of its own.
+bool serves_to_publish(const std::string& key) {
+  return key.starts_with("spark.hadoop.fs.") || one_of(key, {"spark.master", "spark.remote"});
+}
+
+}  // namespace
+
+void refuse_secrets(const config::Config& config) {
+  const auto refuse = [&](const std::string& what) {
+    return Error("{} holds a secret, which would be printed with the settings", what)
+        .hint("{}", config.cluster.own_way_for_secrets);
+  };
+  if (!config.secret_names.empty()) throw refuse("--secret " + cut(config.secret_names.front(), "=").first);
+  if (config.with_secrets) return;
+  for (const auto& [key, value] : config.submission.properties(false)) {
+    if (secrecy_of(key, value) == Secrecy::certain && !serves_to_publish(key)) throw refuse(key);
+  }
+  if (const Strings& arguments = config.submission.job_arguments;
+      without_credentials(join(arguments, " ")) != join(arguments, " "))
+    throw refuse("an argument of the job");
+}
 
 spark::Submission fit_to_print(const config::Config& config, const cluster::Plan& plan, S3Scheme scheme) {
   const spark::Submission& submission = plan.submission;
@@ -15,8 +38,13 @@ spark::Submission fit_to_print(const config::Config& config, const cluster::Plan
     return scheme == S3Scheme::s3 ? replace_all(text, "s3a://", "s3://") : text;
   };
   for (const auto& [key, value] : submission.properties(false)) {
-    if (is_secret_setting(key)) report::note(std::format("Leaving out {}: set secrets on the platform itself", key));
-    if (!is_secret_setting(key)) printable.set(key, without_credentials(spelled(value)));
+    if (secrecy_of(key, value) != Secrecy::certain) {
+      printable.set(key, spelled(value));
+    } else if (key.starts_with("spark.hadoop.")) {
+      report::warn(std::format("{} serves only to publish; the job must get its own from the platform", key));
+    } else {
+      printable.set(key, without_credentials(value));
+    }
   }
   for (const auto& flag : submission.other_flags()) printable.add_flag(flag, std::nullopt);
   printable.job = spelled(submission.job);

@@ -9,6 +9,8 @@ namespace envship::exports {
 /// AWS's services read S3 through their own connector, under its own scheme.
 enum class S3Scheme : std::uint8_t { s3a, s3 };
 
+/// Throws, before anything is built, where a setting could only be printed with its secret or left out.
+void refuse_secrets(const config::Config& config);
 /// The plan's submission with no secret in it, unless the settings are for the Python module.
 [[nodiscard]] spark::Submission fit_to_print(const config::Config& config, const cluster::Plan& plan,
                                              S3Scheme scheme = S3Scheme::s3a);

@@ -106,7 +106,7 @@ class Layout : public Repository {
     output::write_tar(items, "", "", {}, Fd::create(made));
     if (fs::is_directory(reference_.place))
       throw Error("{} is a folder", reference_.place).hint("name a file, or use oci:DIR:TAG");
-    output::require_replaceable(reference_.place);
+    output::require_replaceable(full_path(reference_.place));
     if (fs::exists(reference_.place) && !is_image_archive(reference_.place))
       throw Error("{} is not an image's archive, and the image would replace it", reference_.place)
           .hint("choose another name, or remove it yourself");

@@ -50,12 +50,27 @@ VariableMap activation_variables(const fs::path& prefix, const Strings& spelling
   return variables;
 }
 
+bool is_activation_with_secret(const File& file) {
+  const bool is_hook = starts_with_any(
+      file.path, {"etc/conda/", "bin/preactivate", "bin/postactivate", "bin/predeactivate", "bin/postdeactivate"});
+  if (!is_hook || !fs::is_regular_file(file.source) || file.path.starts_with("etc/conda/test-files/")) return false;
+  // Each shell, and JSON, spells an assignment in its own way. In all of them the value follows the name.
+  return std::ranges::any_of(lines(file.content()), [](const std::string& line) {
+    const Strings words = split(line, " \t=:\"',{}");
+    return secrecy_of("", line) == Secrecy::certain ||
+           std::ranges::any_of(words | std::views::pairwise, [](const auto& pair) {
+             const auto& [name, value] = pair;
+             return name.contains('_') && secrecy_of(name, value) == Secrecy::certain;
+           });
+  });
+}
+
 Strings remove_secrets(VariableMap& variables) {
   Strings warnings;
   for (const auto& [name, value] : auto(variables)) {
-    if (!is_secret_variable(name) && without_credentials(value) == value) continue;
+    if (secrecy_of(name, value) != Secrecy::certain) continue;
     warnings.push_back(
-        std::format("leaving out the variable {0}, which holds a secret; pass it as spark.executorEnv.{0}", name));
+        std::format("leaving out the variable {0}, which holds a secret; export it, and pass --secret {0}", name));
     variables.erase(name);
   }
   return warnings;

@@ -4,6 +4,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "environment/environment.hpp"
 
 namespace envship::installed {
 
@@ -13,5 +14,8 @@ namespace envship::installed {
 
 /// Returns a warning for each variable that it removes.
 [[nodiscard]] Strings remove_secrets(std::map<std::string, std::string>& variables);
+
+/// Such a file can stay behind, since what activation sets is in the manifest.
+[[nodiscard]] bool is_activation_with_secret(const File& file);
 
 }  // namespace envship::installed

@@ -1,7 +1,11 @@
 // The ways in which an environment reaches beyond its own folder: links, .pth files and editable installs.
+#include <set>
 #include "base/parallel.hpp"
 #include "document/documents.hpp"
+#include "environment/elf.hpp"
+#include "environment/git.hpp"
 #include "environment/user_code.hpp"
+#include "installed/privacy.hpp"
 #include "installed/survey.hpp"
 
 namespace envship::installed {
@@ -13,6 +17,36 @@ std::optional<fs::path> inside(const Survey& survey, const fs::path& path) {
     if (is_inside(path, root)) return path.lexically_relative(root);
   }
   return std::nullopt;
+}
+
+/// Brings in a folder that someone works in, by the rules for a project: its modules, and whatever else git tracks,
+/// but no private key and no notebook. Outside git, a package's data comes with it.
+void add_checkout(Survey& survey, std::vector<File>& added, const fs::path& source, const std::string& path) {
+  std::vector<File> files;
+  add_user_code(files, source, path, survey.outside);
+  const auto repository = is_folder(source) ? repository_around(fs::canonical(source)) : std::nullopt;
+  const auto tracked =
+      repository ? ask_git(*repository, source).tracked | std::ranges::to<std::set>() : std::set<std::string>();
+  if (repository) survey.outside.push_back(*repository / ".git/index");
+  Strings left;
+  for (File& file : files) {
+    const std::string inner = file.path.substr(std::min(path.size() + 1, file.path.size()));
+    const bool is_code = ends_with_any(file.path, {".py", ".pyi"}) || is_shared_library_name(file.path) ||
+                         file.path.contains(".egg-info/");
+    // git tracks a link, and not the files behind it.
+    const bool is_untracked =
+        !tracked.empty() && !tracked.contains(inner) && !tracked.contains(std::string(bundle::parent_of(inner)));
+    if (file.kind == Kind::folder || is_code ||
+        (!is_untracked && !file.path.ends_with(".ipynb") && !holds_private_key(file.source, file.size))) {
+      added.push_back(std::move(file));
+    } else if (!file.path.ends_with(".ipynb")) {
+      left.push_back(file.source);
+    }
+  }
+  if (left.empty()) return;
+  survey.warnings.push_back(
+      std::format("leaving out {}{}: of an editable install, private keys and data that git does not track stay behind",
+                  left.front(), left.size() > 1 ? std::format(" and {} more", left.size() - 1) : ""));
 }
 
 struct Resolved {
@@ -48,7 +82,7 @@ bool settle_link(Survey& survey, File& link, const Resolved& resolved, std::vect
   } else if (fs::is_regular_file(real)) {
     link = File::copy_of(real, link.path);
   } else if (fs::is_directory(real) && link.path.starts_with(survey.python.site_packages() + "/")) {
-    add_user_code(added, real, link.path, survey.outside);
+    add_checkout(survey, added, real, link.path);
     return false;
   } else {
     link.problem = std::format("it links to {}, outside the environment", real);
@@ -71,7 +105,7 @@ std::string settle_pth(Survey& survey, const File& pth, std::vector<File>& added
       result.push_back(fs::is_directory(folder) ? copy : copy / folder.filename());
       survey.outside.push_back(folder);
       for (const fs::path& part : fs::is_directory(folder) ? importables_in(folder) : std::vector{folder}) {
-        add_user_code(added, part, site / copy / part.filename(), survey.outside);
+        add_checkout(survey, added, part, site / copy / part.filename());
       }
     }
   }
@@ -105,14 +139,20 @@ void unhook(Survey& survey, Survey::Part& part, std::vector<File>& added) {
   for (auto [name, source] : hooked_modules(hook->content())) {
     if (!fs::exists(source)) source += ".py";
     const std::string suffix = fs::is_directory(source) ? "" : source.extension();
-    add_user_code(added, source,
-                  std::format("{}/{}{}", survey.python.site_packages(), replace_all(name, ".", "/"), suffix),
-                  survey.outside);
+    add_checkout(survey, added, source,
+                 std::format("{}/{}{}", survey.python.site_packages(), replace_all(name, ".", "/"), suffix));
   }
   std::erase_if(part.files, [&](const File& file) { return is_hook(file) || file.path.ends_with(".pth"); });
 }
 
 }  // namespace
+
+void keep_private(Survey::Part& part, std::span<const File> own) {
+  const auto is_closed = [](const File& file) {
+    return file.kind != Kind::folder && !file.source.empty() && is_closed_to_others(file.source);
+  };
+  if (std::ranges::any_of(own, is_closed)) part.files.push_back(owner_mark("share/envship/" + part.info.name));
+}
 
 void settle_links(Survey& survey) {
   std::vector<std::pair<std::size_t, File*>> links;
@@ -129,6 +169,7 @@ void settle_links(Survey& survey) {
   for (auto [part, more] : std::views::zip(survey.parts, added)) {
     std::erase_if(part.files, [](const File& file) { return file.path.empty(); });
     part.files.append_range(more);
+    keep_private(part, more);
   }
 }
 
@@ -152,6 +193,7 @@ void bring_in_editables(Survey& survey) {
           .hint("install it again without -e");
     }
     part.files.append_range(added);
+    keep_private(part, added);
     std::erase_if(part.files, [](const File& file) { return file.path.ends_with(".egg-link"); });
   }
 }

@@ -97,6 +97,8 @@ Survey survey_prefix(const fs::path& root, std::vector<Found> scan) {
   }
   merge_other_sites(survey, files);
   assign_owners(survey, std::move(files));
+  std::erase_if(survey.parts.back().files, is_activation_with_secret);  // Those that no package owns.
+  if (!is_inside(survey.root, cache::root())) keep_private(survey.parts.back(), survey.parts.back().files);
   if (seal) {
     for (File& file : survey.parts | std::views::transform(&Survey::Part::files) | std::views::join)
       file.embeds = Embeds::padded_text;

@@ -31,6 +31,8 @@ void add_folder(Survey& survey, std::vector<File>& files, const fs::path& folder
 void merge_other_sites(Survey& survey, std::vector<File>& files);
 /// Deals the files out to the packages whose records name them. What is on disk wins over any record.
 void assign_owners(Survey& survey, std::vector<File> files);
+/// Marks the part if others may not read one of `own`, which are files of the user's and not of a published package.
+void keep_private(Survey::Part& part, std::span<const File> own);
 /// Makes inner links relative, and replaces those that lead outside with what they lead to.
 void settle_links(Survey& survey);
 /// Brings in the code that editable installs and .pth files reach outside for.

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "base/parallel.hpp"
+#include "bundle/job_secrets.hpp"
 #include "bundle/project_layout.hpp"
 #include "launcher/activation.hpp"
 #include "launcher/node.hpp"
@@ -41,6 +42,14 @@ Trees unpack(const Payload& payload) {
   return trees;
 }
 
+void set_job_secrets() {
+  const auto text = variable(bundle::secrets_variable).or_else([] {
+    return variable(bundle::secrets_file_variable).and_then(try_read_file);
+  });
+  for (const auto& [name, value] : bundle::decode_secrets(text.value_or("")))
+    setenv(name.c_str(), value.reveal().c_str(), 1);
+}
+
 int launch(std::span<char*> arguments) {
   limit_threads(8);
   // Not /proc/self/exe: YARN links the launcher into the container, and the layers are beside the link.
@@ -49,6 +58,7 @@ int launch(std::span<char*> arguments) {
   if (arguments.size() == 2 && std::string_view(arguments[1]) == "--envship-unpack") return 0;
 
   if (!trees.prefix.empty()) activate(payload.manifest(), trees.prefix);
+  set_job_secrets();
   if (!payload.is_unpacked()) setenv("ENVSHIP_LAUNCHER", full_path(payload.file()).c_str(), 1);
   const std::string own_path = full_path(payload.file());  // Entering the project may change the folder.
   if (trees.project) enter_project(*trees.project, payload);

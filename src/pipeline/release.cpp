@@ -4,6 +4,7 @@
 #include "base/report.hpp"
 #include "cache/cache.hpp"
 #include "installed/packed.hpp"
+#include "installed/privacy.hpp"
 #include "output/bundles.hpp"
 #include "pipeline/own_package.hpp"
 #include "store/publish.hpp"
@@ -48,8 +49,7 @@ void pack_project(Release& release, const config::Config& config) {
   // The server keeps every file private, and its runs' files are for the cluster all the same.
   if (config.code.mount.empty()) release.private_file = project.private_file();
   if (release.private_file) {
-    // This gives the layer a name that no other user's has, nor the one that is made once the file is shared.
-    const File owner = File::with_text(".envship-owner", net::hadoop_user());
+    const File owner = installed::owner_mark("");
     const auto next = std::ranges::lower_bound(files, owner.path, {}, &File::path);
     if (next == files.end() || next->path != owner.path) files.insert(next, owner);
   }
@@ -66,13 +66,17 @@ fs::path Release::layer_file(const bundle::LayerRef& layer) const {
 }
 
 fs::path Release::file_to_publish(const bundle::LayerRef& layer) const {
-  if (!private_file || layer.sha256 != bundle.manifest.job.front().sha256) return layer_file(layer);
-  report::warn(
-      std::format("only you may read {0}, and so the project's layer in the store; for a job that runs as another "
-                  "user, `chmod o+r {0}` or exclude it",
-                  *private_file));
+  const fs::path file = layer_file(layer);
+  const bundle::Layer opened({file}, layer);
+  const auto mark = std::ranges::find_if(opened.index().entries, installed::is_owner_mark, &bundle::Entry::path);
+  if (mark == opened.index().entries.end()) return file;
+  const std::string owner = fs::path(mark->path).parent_path().filename();
+  report::warn(std::format(
+      "only you may read {}, and so its layer in the store; for a job that runs as another user, `chmod o+r` it or "
+      "exclude it",
+      owner.empty() ? private_file.value_or("a file of the project") : "a file of " + cut(owner, ".dist-info").first));
   const fs::path copy = cache::scratch().fresh();
-  bundle::Layer({layer_file(layer)}, layer).copy_to(Fd::create(copy, 0600), 0);
+  opened.copy_to(Fd::create(copy, 0600), 0);
   return copy;
 }
 

@@ -24,9 +24,10 @@ Command under_spark(const config::Config& config, const fs::path& script) {
   helper.set("spark.submit.deployMode", "client");
   helper.set("spark.pyspark.driver.python",
              resolve::host_interpreter(spark::compatibility_of(spark.version).preferred_python));
-  const fs::path private_file = cache::scratch().fresh();
-  if (const auto secrets = helper.move_secrets_to(private_file)) write_file(private_file, *secrets, 0600);
+  const spark::Concealed concealed = helper.conceal_secrets(cache::scratch().fresh());
+  spark::write_private_files(concealed.files);
   Command command = spark.command("spark-submit", helper.flags());
+  if (!concealed.java_option.empty()) command.variables["SPARK_SUBMIT_OPTS"] = concealed.java_option;
   command.arguments.push_back(script);
   return command;
 }

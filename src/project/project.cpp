@@ -107,12 +107,8 @@ bool Project::has(const std::string& path) const {
 bool Project::has_files_in(const std::string& folder) const { return !files_under(choice.files, folder).empty(); }
 
 std::optional<std::string> Project::private_file() const {
-  // Against the script, so that a strict umask alone does not lock out nodes that run as another user.
-  const bool is_open =
-      (fs::status(place.on_disk(place.script.empty() ? place.job_folder : place.script)).permissions() &
-       fs::perms::others_read) != fs::perms::none;
   const auto closed = std::ranges::find_if(choice.files, [](const Chosen& file) { return (file.mode & S_IROTH) == 0; });
-  return is_open && closed != choice.files.end() ? std::optional(closed->path) : std::nullopt;
+  return closed != choice.files.end() ? std::optional(closed->path) : std::nullopt;
 }
 
 std::vector<File> Project::layer_files() const {

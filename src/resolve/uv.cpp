@@ -8,6 +8,7 @@
 #include "document/documents.hpp"
 #include "environment/from_cluster.hpp"
 #include "net/url.hpp"
+#include "resolve/git_logins.hpp"
 #include "resolve/local_state.hpp"
 #include "resolve/pylock.hpp"
 #include "resolve/stand_in.hpp"
@@ -193,11 +194,14 @@ Command Uv::compile_command(const fs::path& output, const Strings& more_constrai
     std::erase(excludes, "pyspark");
   }
   const std::string wanted = with_plain_paths(join(lines_of(requirements_.wanted), "\n"), requirements_.local_paths);
-  Command compile = command({"pip", "compile", "--no-header", "--no-annotate", "--output-file", output,
-                             scratch_file("wanted.in", wanted), "--constraints",
-                             scratch_file("constraints.in", join(constraints, "\n")), "--overrides",
-                             scratch_file("overrides.in", join(requirements_.overrides, "\n")), "--excludes",
-                             scratch_file("excludes.in", join(excludes, "\n"))});
+  Command compile = command({"pip", "compile", "--no-header", "--no-annotate", "--output-file", output});
+  const auto file_of = [&](const char* name, const std::string& text) {
+    return scratch_file(name, move_git_logins(text, compile.variables));
+  };
+  compile.arguments.append_range(Strings{file_of("wanted.in", wanted), "--constraints",
+                                         file_of("constraints.in", join(constraints, "\n")), "--overrides",
+                                         file_of("overrides.in", join(requirements_.overrides, "\n")), "--excludes",
+                                         file_of("excludes.in", join(excludes, "\n"))});
   if (!pyspark_stand_in_.empty()) compile.arguments.emplace_back("--no-emit-package=pyspark");
   for (const Strings& more : {requirements_.resolver_arguments, platform_arguments(), more_arguments})
     compile.arguments.append_range(more);
@@ -301,6 +305,13 @@ LockedPackages Uv::resolve(const std::map<std::string, std::string>& present) co
   const std::string key = cache::lasting(key_of("resolution and its inputs", inputs_key(), history));
   if (const auto known = recall_resolution(key)) return parse_entries(*known);
 
+  for (const std::string& line : requirements_.left_to_uv) {
+    if (line.contains("git+http") && without_credentials(line) != line) {
+      throw Error("the project file has a login in the address of {}, which uv would show in git's argument list",
+                  name_in(line))
+          .hint("remove it from the address, and put it in ~/.netrc or git's credential helper");
+    }
+  }
   const report::Progress progress("Resolving requirements");
   const std::string latest = cache::lasting(key_of("latest resolution", requirements_.folder.native(), platform_key()));
   Json preferred = request_.upgrade ? Json::array() : locked;
@@ -396,8 +407,12 @@ void Uv::install(const LockedPackages& locked, const fs::path& prefix, UvCache c
   Strings secrets = indexes_.addresses();
   for (const auto& line : requirements_.wanted) secrets.append_range(split(line.text));
   restore_credentials(packages, secrets);
-  Command call = command({"pip", "install", "--quiet", "--prefix", prefix, "--requirements",
-                          scratch_file("pylock.toml", to_toml(new_pylock(packages)))});
+  Command call = command({"pip", "install", "--quiet", "--prefix", prefix, "--requirements"});
+  for (Json& package : packages) {
+    if (package.contains("vcs"))
+      package["vcs"]["url"] = move_git_logins("git+" + package["vcs"].value("url", ""), call.variables).substr(4);
+  }
+  call.arguments.push_back(scratch_file("pylock.toml", to_toml(new_pylock(packages))));
   call.arguments.append_range(platform_arguments());
   auto built = locked | std::views::filter(&describe::LockedPackage::is_built);
   const Variables libraries =

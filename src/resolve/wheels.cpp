@@ -2,10 +2,13 @@
 
 #include <future>
 
+#include <set>
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "base/report.hpp"
 #include "cache/cache.hpp"
+#include "environment/user_code.hpp"
+#include "installed/privacy.hpp"
 #include "installed/records.hpp"
 #include "installed/shared_libraries.hpp"
 #include "resolve/local_state.hpp"
@@ -25,8 +28,9 @@ struct Installed {
   std::string dist_info;
   PackageInfo info;
   std::string record_checksum;  ///< RECORD vouches for every file but itself.
+  bool is_private = false;      ///< It was made from a file of this machine that others may not read.
 };
-ENVSHIP_JSON(Installed, folder, dist_info, info, record_checksum)
+ENVSHIP_JSON(Installed, folder, dist_info, info, record_checksum, is_private)
 
 std::string checksum_of_record(const fs::path& dist_info) {
   return key_of(try_read_file(dist_info / "RECORD").value_or(""));
@@ -50,6 +54,20 @@ bool matches_record(const fs::path& prefix, const Record& record) {
   return !std::ranges::contains(sound, 0);
 }
 
+/// A build may move a file, so those of a folder are matched by their names.
+bool is_made_of_closed_file(const LockedPackage& package, const std::function<Record()>& record) {
+  if (package.folder.empty())
+    return package.from == LockedPackage::From::archive &&
+           std::ranges::any_of(local_paths_of(package), installed::is_closed_to_others);
+  std::set<fs::path> closed;
+  for (const Found& found : walk_user_code(package.folder)) {
+    if (S_ISREG(found.mode) && (found.mode & S_IROTH) == 0) closed.insert(fs::path(found.path).filename());
+  }
+  return !closed.empty() && std::ranges::any_of(record().paths, [&](const Record::Path& file) {
+    return closed.contains(fs::path(file.path).filename());
+  });
+}
+
 std::vector<Installed> install_batch(const LockedPackages& packages, const Uv& uv, const Interpreter& python,
                                      UvCache uv_cache) {
   const fs::path prefix = cache::scratch().fresh();
@@ -65,7 +83,9 @@ std::vector<Installed> install_batch(const LockedPackages& packages, const Uv& u
   std::vector<Installed> installed;
   for (const LockedPackage& package : packages) {
     if (!by_name.contains(package.name)) throw Error("uv did not install {}", package.name);
-    installed.push_back(by_name[package.name]);
+    Installed& one = installed.emplace_back(by_name[package.name]);
+    one.is_private = is_made_of_closed_file(
+        package, [&] { return read_wheel_record(cache::item(name) / one.dist_info, one.dist_info); });
   }
   return installed;
 }
@@ -90,6 +110,7 @@ Package read_installed(Installed installed, const std::string& arch, const std::
            std::ranges::none_of(files, [&](const File& own) { return own.path.ends_with("/" + library); });
   };
   for (File& file : files) installed::let_reach_libraries(file, arch, comes_from_conda);
+  if (installed.is_private) files.push_back(installed::owner_mark(installed.dist_info));
   return Package::of({}, std::move(files));
 }
 

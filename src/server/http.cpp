@@ -125,7 +125,7 @@ class Front {
 
   static void answer(httplib::Response& response, const std::function<Reply()>& action) {
     const auto failure = [](int status, const char* message, Json details = Json::object()) {
-      details.update({{"status", "error"}, {"message", without_credentials(message)}});
+      details.update({{"status", "error"}, {"message", fit_for_screen(message)}});
       if (status >= 500) report::warn(message);
       return Reply{status, to_text(details)};
     };

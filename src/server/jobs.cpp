@@ -1,6 +1,8 @@
 #include "server/jobs.hpp"
 
+#include "base/secrets.hpp"
 #include "document/documents.hpp"
+#include "document/redaction.hpp"
 #include "spark/submission.hpp"
 
 namespace envship::server {
@@ -55,6 +57,17 @@ void fill(Json& value, const std::map<std::string, std::string>& variables) {
   value = filled + rest;
 }
 
+/// Whoever changes a job sends back what they were shown, which is no wish to change its secrets.
+void restore_hidden(Json& changed, const Json& stored, const Json& shown) {
+  if (changed == shown) {
+    changed = stored;
+  } else if (changed.is_object() && stored.is_object()) {
+    for (const auto& [key, value] : changed.items()) {
+      if (stored.contains(key)) restore_hidden(value, stored[key], shown[key]);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<std::string> path_in_mount(const std::string& path) {
@@ -75,6 +88,8 @@ Json Jobs::resource(const std::string& name, std::string_view type, std::string_
 Json Jobs::checked(const Json& definition) const {
   const Fields fields(definition);
   if (fields.text("type", "spark") != "spark") throw fields.wrong("type", "spark");
+  if (to_text(definition).contains(hidden_text))
+    throw Refusal(400, "the job has {} in place of a secret; give its value", hidden_text);
   if (fields.object("schedule").truth("enabled"))
     throw fields.wrong("schedule.enabled", "false: this server has no scheduler, so start runs from yours");
   Json job{{"name", fields.name("name")},
@@ -125,6 +140,7 @@ Json Jobs::update(const std::string& name, const Json& changes) {
     if (Fields(changes).text("name", name) != name) throw Refusal(400, "name: a job cannot be renamed");
     job = before;
     job.merge_patch(changes);
+    restore_hidden(job, before, without_secrets(before));
     job = checked(job);
     job["created"] = before["created"];
     save(job);

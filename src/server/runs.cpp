@@ -5,8 +5,8 @@
 
 #include <csignal>
 
-#include "base/secrets.hpp"
 #include "document/documents.hpp"
+#include "document/redaction.hpp"
 #include "spark/submission.hpp"
 
 namespace envship::server {
@@ -29,11 +29,6 @@ std::optional<int> number_in(const fs::path& file) {
   return to_number(trim(try_read_file(file).value_or(""))).transform([](auto number) {
     return static_cast<int>(number);
   });
-}
-
-Json without_secrets(Json spark) {
-  for (const auto& [key, value] : spark["conf"].items()) value = is_secret_setting(key) ? Json("<hidden>") : value;
-  return spark;
 }
 
 /// Where the time went, in the order that it did.

@@ -3,6 +3,9 @@
 
 #include <sys/file.h>
 
+#include "base/secrets.hpp"
+#include "document/redaction.hpp"
+#include "environment/user_code.hpp"
 #include "server/builds.hpp"
 #include "server/openapi.hpp"
 #include "server/runs.hpp"
@@ -66,6 +69,22 @@ class Server {
     return json(resources_.describe(call.parts[0], false), 201);
   }
 
+  /// A run is stored with its secrets hidden, but an earlier release hid fewer. Parsing is spared those who could
+  /// read them anyway, by running a job.
+  static Reply runs_for(const auto& call, const std::string& text) {
+    return Reply{.body = call.caller.read_only ? to_text(without_secrets(Json::parse(text))) : text};
+  }
+
+  Reply download(const auto& call) {
+    const auto file = std::make_shared<Fd>(resources_.file(call.parts[0], call.parts[1]));
+    if (call.caller.read_only && file->size() <= 1 << 20) {
+      const std::string text = file->read(0, file->size());
+      if (is_key_store(call.parts[1]) || has_pem_key(text) || without_credentials(text) != text)
+        throw Refusal(403, "{} holds a secret, which a read-only token may not see", call.parts[1]);
+    }
+    return Reply{.type = "application/octet-stream", .file = file};
+  }
+
   std::vector<Route> resource_routes() {
     const std::string one = api + "/resources/{name}";
     return {
@@ -90,11 +109,7 @@ class Server {
            return upload(call, [&](auto& file) { resources_.put_files(call.parts[0], {{call.parts[1], file}}); });
          },
          token, "file"},
-        {"GET", one + "/{path}", "Download a file",
-         [this](auto& call) {
-           return Reply{.type = "application/octet-stream",
-                        .file = std::make_shared<Fd>(resources_.file(call.parts[0], call.parts[1]))};
-         }},
+        {"GET", one + "/{path}", "Download a file", [this](auto& call) { return download(call); }},
         {"DELETE", one + "/{path}", "Delete a file",
          [this](auto& call) {
            resources_.remove_file(call.parts[0], call.parts[1]);
@@ -112,12 +127,15 @@ class Server {
     const auto no_schedule = [](auto&) { return json(Json::object()); };
     return {
         {"GET", api + "/jobs", "List jobs" + paging,
-         [this](auto& call) { return Reply{.body = list_page(database_, "jobs", {"name"}, call.query)}; }},
-        {"POST", api + "/jobs", "Create a job", [this](auto& call) { return json(jobs_.create(call.json()), 201); },
-         token, "Job"},
-        {"GET", one, "Describe a job", [this](auto& call) { return json(jobs_.describe(call.parts[0])); }},
-        {"PATCH", one, "Change a job", [this](auto& call) { return json(jobs_.update(call.parts[0], call.json())); },
-         token, "Job"},
+         [this](auto& call) {
+           return json(without_secrets(Json::parse(list_page(database_, "jobs", {"name"}, call.query))));
+         }},
+        {"POST", api + "/jobs", "Create a job",
+         [this](auto& call) { return json(without_secrets(jobs_.create(call.json())), 201); }, token, "Job"},
+        {"GET", one, "Describe a job",
+         [this](auto& call) { return json(without_secrets(jobs_.describe(call.parts[0]))); }},
+        {"PATCH", one, "Change a job",
+         [this](auto& call) { return json(without_secrets(jobs_.update(call.parts[0], call.json()))); }, token, "Job"},
         {"DELETE", one, "Delete a job; its runs stay",
          [this](auto& call) {
            jobs_.remove(call.parts[0]);
@@ -137,9 +155,9 @@ class Server {
     return {
         {"GET", api + "/job-runs", "List runs" + paging,
          [this](auto& call) {
-           return Reply{.body = list_page(database_, "runs", {"id", "job", "status"}, call.query)};
+           return runs_for(call, list_page(database_, "runs", {"id", "job", "status"}, call.query));
          }},
-        {"GET", one, "Describe a run", [this](auto& call) { return Reply{.body = runs_.describe(call.parts[0])}; }},
+        {"GET", one, "Describe a run", [this](auto& call) { return runs_for(call, runs_.describe(call.parts[0])); }},
         {"POST", one + "/kill", "Stop a run",
          [this](auto& call) {
            runs_.kill(call.parts[0]);

@@ -30,7 +30,7 @@ Strings submit_arguments(const Json& snapshot, const Site& site, const fs::path&
     if (!paths.empty()) settings[key] = join(paths, ",");
   }
   if (snapshot.contains("image")) settings["spark.kubernetes.container.image"] = snapshot["image"];
-  write_file(settings_file, spark::format_properties(settings), 0600);
+  write_file(settings_file, to_text(settings), 0600);
 
   Strings arguments{"--here", "--mount", mount, "--settings", settings_file, "--env"};
   if (snapshot.contains("environment")) {

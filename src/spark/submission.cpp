@@ -30,6 +30,21 @@ const Properties flag_keys{{"--master", "spark.master"},
                            {"--num-executors", "spark.executor.instances"},
                            {"--queue", "spark.yarn.queue"}};
 
+/// Spark's pages and logs show Hadoop's settings, and a container's variables, under their own names too.
+std::string as_spark_passes_it_on(const std::string& key) {
+  for (const std::string_view prefix : {"spark.hadoop.", "spark.executorEnv.", "spark.yarn.appMasterEnv."}) {
+    if (key.starts_with(prefix)) return key.substr(prefix.size());
+  }
+  return key;
+}
+
+/// A line of a file that the `java` command reads its arguments from.
+std::string as_java_argument(std::string text) {
+  for (const auto& [letter, escaped] : {std::pair{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}, {"\r", "\\r"}})
+    text = replace_all(text, letter, escaped);
+  return std::format("\"{}\"\n", text);
+}
+
 }  // namespace
 
 Strings submit_flags() {
@@ -109,13 +124,40 @@ void Submission::apply(const Settings& settings) {
   }
 }
 
-std::optional<std::string> Submission::move_secrets_to(const fs::path& path) {
-  const auto secret = [](const auto& setting) { return is_secret_setting(setting.first); };
-  if (std::ranges::none_of(conf_, secret)) return std::nullopt;
-  for (const auto& [key, value] : conf_ | std::views::filter(secret)) defaults_[key] = value;
-  std::erase_if(conf_, secret);
+Concealed Submission::conceal_secrets(const fs::path& path) {
+  Properties secrets = properties(false);
+  std::erase_if(secrets, [&](const auto& setting) {
+    return (!flags_.contains(setting.first) && !conf_.contains(setting.first)) ||
+           secrecy_of(setting.first, setting.second) == Secrecy::none;
+  });
+  if (secrets.empty()) return {};
+  constexpr const char* redaction_key = "spark.redaction.regex";
+  std::string redacted = get(redaction_key, "(?i)secret|password|token|access[.]?key");
+  std::string options;
+  for (const auto& [key, value] : secrets) {
+    flags_.erase(key);
+    conf_.erase(key);
+    defaults_.erase(key);
+    redacted += std::format("|\\Q{}\\E$", as_spark_passes_it_on(key));
+    // Spark trims each value of a properties file, but none of Java's own properties.
+    if (trim(value, " \t\f") == value) {
+      defaults_[key] = value;
+    } else {
+      options += as_java_argument(std::format("-D{}={}", key, value));
+    }
+  }
+  conf_.erase(redaction_key);
+  defaults_[redaction_key] = redacted;
   other_flags_.append_range(Strings{"--properties-file", path});
-  return format_properties(defaults_);
+  Concealed concealed{.files = {{path, Secret(format_properties(defaults_))}}};
+  if (options.empty()) return concealed;
+  concealed.files[path.native() + ".java"] = Secret(options);
+  concealed.java_option = std::format("\"@{}.java\"", path);
+  return concealed;
+}
+
+void write_private_files(const PrivateFiles& files) {
+  for (const auto& [path, text] : files) write_file(path, text.reveal(), 0600);
 }
 
 Strings Submission::flags() const {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "spark/properties.hpp"
 
@@ -27,6 +28,15 @@ struct Settings {
   std::map<std::string, Strings> lists;  ///< Appended to whatever the user has under the same key.
 };
 
+using PrivateFiles = std::map<fs::path, Secret>;
+void write_private_files(const PrivateFiles& files);
+
+/// How secret settings reach spark-submit, since any user can read its argument list.
+struct Concealed {
+  PrivateFiles files;
+  std::string java_option;  ///< For SPARK_SUBMIT_OPTS, if it is not empty.
+};
+
 /// What the user would have given to spark-submit.
 class Submission {
  public:
@@ -46,9 +56,8 @@ class Submission {
   [[nodiscard]] const Strings& other_flags() const { return other_flags_; }
 
   void apply(const Settings& settings);
-  /// Any user can read an argument list. So this moves secret settings to a properties file at `path`, and returns the
-  /// text to write there, or nothing where no setting is secret.
-  [[nodiscard]] std::optional<std::string> move_secrets_to(const fs::path& path);
+  /// Moves every setting that may be a secret into files whose names start with `path`, and has Spark hide them too.
+  [[nodiscard]] Concealed conceal_secrets(const fs::path& path);
   /// The flags for spark-submit, without the job.
   [[nodiscard]] Strings flags() const;
 

@@ -238,7 +238,8 @@ def yarn_settings(variables):
         "spark.yarn.report.interval": "200ms",
         "spark.scheduler.minRegisteredResourcesRatio": 1,
     }
-    for name, value in {"JAVA_HOME": variables["JAVA_HOME"], "SPARK_LOCAL_IP": "127.0.0.1"}.items():
+    on_nodes = {"JAVA_HOME": variables["JAVA_HOME"], "SPARK_LOCAL_IP": "127.0.0.1"}
+    for name, value in {**on_nodes, "ENVSHIP_NODE_CACHE": os.environ["ENVSHIP_NODE_CACHE"]}.items():
         settings |= {f"spark.executorEnv.{name}": value, f"spark.yarn.appMasterEnv.{name}": value}
     return settings
 

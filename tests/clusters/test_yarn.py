@@ -246,3 +246,13 @@ def test_the_run_time_virtualenv_in_cluster_mode(hadoop):
     output = envship("submit", *flags, "job.py", env=variables).stdout
     assert result_of(output) == [[True, True, False, False], [True] * 4, [True, True, False, True]]
     assert "\ndelta " in output
+
+
+@pytest.mark.parametrize(("series", "mode"), [("4", "cluster"), ("2.4", "client")])
+def test_a_secret_reaches_the_job_and_no_log(hadoop, series, mode):
+    flags, variables = on_yarn(hadoop, series, mode)
+    env = {**variables, "DB_LOGIN": kit.AWKWARD_SECRET}
+    result = envship("submit", *flags, "--secret", "DB_LOGIN", write("job.py", kit.SECRET_JOB), env=env)
+    logs = [*hadoop.folder.rglob("launch_container.sh"), *hadoop.folder.rglob("std*"), *hadoop.folder.rglob("*.log")]
+    assert any(log.name == "launch_container.sh" for log in logs)
+    kit.check_secret_job(result.stdout + result.stderr, *logs)

@@ -158,5 +158,5 @@ def test_a_replacement_is_on_disk_before_the_old_one_goes(command, small):
 
 @pytest.mark.parametrize("command", ["submit", "check", "publish --store store", "conf", "store gc"])
 def test_an_unknown_flag_is_an_error_with_a_suggestion(command):
-    said = envship(*command.split(), "--quite", write("job.py"), status=2).stderr
+    said = envship(*command.split(), "--quiett", write("job.py"), status=2).stderr
     assert "did you mean `--quiet`" in said

@@ -100,7 +100,8 @@ TEST_F(Planning, WhatIsPrintedIsWhatIsLaunchedLessItsSecrets) {
     EXPECT_FALSE(to_text(printed).contains("marker")) << printed;
     const auto settings = launch.command.variables.find("ENVSHIP_CONNECT");
     const std::string in_variable = settings == launch.command.variables.end() ? "" : settings->second.value_or("");
-    EXPECT_TRUE((launch.private_text + in_variable + to_text(launch.request)).contains("marker")) << cluster;
+    const std::string in_file = launch.private_files.empty() ? "" : launch.private_files.begin()->second.reveal();
+    EXPECT_TRUE((in_file + in_variable + to_text(launch.request)).contains("marker")) << cluster;
   }
 }
 

@@ -33,11 +33,33 @@ d\:e\ f = =g)"),
   EXPECT_THROW(std::ignore = spark::parse_properties("a C:\\users"), Error);
 }
 
-TEST(Submission, NamingASecretIsNotOne) {
-  EXPECT_TRUE(is_secret_setting("spark.hadoop.fs.s3a.session.token"));
-  for (const auto* key : {"spark.kubernetes.container.image.pullSecrets", "spark.executorEnv.TOKENIZERS_PARALLELISM",
-                          "spark.hadoop.fs.azure.sas.token.provider.type"})
-    EXPECT_FALSE(is_secret_setting(key)) << key;
+TEST(Secrecy, GoesByTheWordsOfANameAndByItsValue) {
+  using enum Secrecy;
+  const std::vector<std::tuple<std::string, std::string, Secrecy>> cases{
+      {"spark.hadoop.fs.s3a.session.token", "x", certain},
+      {"spark.executorEnv.OPENAI_API_KEY", "x", certain},
+      {"spark.ssl.keyStorePassword", "x", certain},
+      {"PGPASSWORD", "x", certain},
+      {"spark.hadoop.fs.azure.sas.data.acct.blob.core.windows.net", "x", certain},
+      {"spark.sql.catalog.prod.credential", "x", certain},
+      {"STRIPE_KEY", "rk_0a1b2c3d4e5f6g7h8i", certain},
+      {"db", "jdbc:sqlserver://host;user=me;password=x", certain},
+      {"db", "jdbc:oracle:thin:me/x@host:1521/db", certain},
+      {"remote", "sc://host:443/;token=x", certain},
+      {"hub", "Endpoint=sb://host/;SharedAccessKey=x", certain},
+      {"jaas", R"(Login required username="me" password="x y";)", certain},
+      {"jars", "https://open.example/a.jar,s3a://AKIA:x/y@bucket/b.jar", certain},
+      {"spark.acme.sort.key", "day", possible},
+      {"spark.acme.tokenizer", "words", none},
+      {"spark.acme.max_tokens", "512", none},
+      {"spark.executorEnv.TOKENIZERS_PARALLELISM", "1", none},
+      {"spark.kubernetes.container.image.pullSecrets", "ours", none},
+      {"spark.kubernetes.driver.secretKeyRef.DB_PASSWORD", "db:password", none},
+      {"spark.hadoop.fs.s3a.aws.credentials.provider", "x", none},
+      {"db", "jdbc:mysql://me@host:3306/db?allowPublicKeyRetrieval=true", none},
+      {"spark.master", "k8s://https://host:6443", none},
+      {"data", "abfss://raw@account.example/x", none}};
+  for (const auto& [name, value, secrecy] : cases) EXPECT_EQ(secrecy_of(name, value), secrecy) << name << "=" << value;
 }
 
 TEST(Diagnose, KnownFailuresGetTheirFix) {
