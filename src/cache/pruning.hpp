@@ -1,6 +1,7 @@
 // Keeps the build cache within bounds. Only names that envship gives are touched: the folder may hold other things.
 #pragma once
 
+#include "base/text.hpp"
 #include "cache/cache.hpp"
 
 namespace envship::cache {

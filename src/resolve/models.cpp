@@ -3,6 +3,7 @@
 #include <future>
 
 #include "base/hash.hpp"
+#include "base/process.hpp"
 #include "base/report.hpp"
 #include "cache/cached_folder.hpp"
 #include "resolve/micromamba.hpp"
