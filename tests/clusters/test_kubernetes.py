@@ -7,7 +7,7 @@ from pathlib import Path
 
 import kubernetes
 import pytest
-from services import conf_flags
+from services import SPARKS, conf_flags
 
 import kit
 import projects
@@ -33,6 +33,8 @@ def submit_line(cluster, *arguments, mode="cluster"):
         cluster.master,
         "--deploy-mode",
         mode,
+        "--spark-version",
+        SPARKS["3.5"][0],
         *conf_flags(cluster.settings),
         *arguments,
     ]
