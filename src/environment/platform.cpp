@@ -1,11 +1,13 @@
 #include "environment/platform.hpp"
 
+#include <gnu/libc-version.h>
+
 #include "base/machine.hpp"
 
 namespace envship {
 
 const Platform& Platform::host() {
-  static const Platform host{host_arch(), host_glibc()};
+  static const Platform host{host_arch(), Version(gnu_get_libc_version())};
   return host;
 }
 
