@@ -10,9 +10,16 @@ bool is_digit(unsigned char letter) { return std::isdigit(letter) != 0; }
 bool is_upper(unsigned char letter) { return std::isupper(letter) != 0; }
 bool is_lower(unsigned char letter) { return std::islower(letter) != 0; }
 
-bool looks_random(std::string_view word, std::size_t shortest) {
-  return word.size() >= shortest && word.find_first_of(". ,") == std::string_view::npos && !word.starts_with('/') &&
-         std::ranges::count_if(word, is_digit) >= 3 && std::ranges::any_of(word, is_letter);
+bool is_letter_or_digit(unsigned char letter) { return std::isalnum(letter) != 0; }
+
+/// Whether it has a long run of letters and digits, as no word or date does.
+bool looks_random(std::string_view value) {
+  if (value.size() < 16 || value.find_first_of(". ,") != std::string_view::npos || value.starts_with('/')) return false;
+  auto runs = value | std::views::chunk_by(
+                          [](char one, char next) { return is_letter_or_digit(one) && is_letter_or_digit(next); });
+  return std::ranges::any_of(runs, [](const auto& run) {
+    return run.size() >= 12 && std::ranges::any_of(run, is_digit) && std::ranges::any_of(run, is_letter);
+  });
 }
 
 /// "keyStorePassword" and "KEY_STORE.password" have the same three.
@@ -27,11 +34,11 @@ Strings words_of(std::string_view name) {
 
 /// Such a setting names a secret, or says how to get one.
 bool is_about_a_secret(std::string_view name, const Strings& words) {
-  return contains_any(name, {"secretKeyRef", ".secrets.", "pullSecrets", "security.credentials."}) ||
-         one_of(words.back(),
-                {"file",    "path",    "dir",      "provider", "providers", "type", "class",    "impl",
-                 "enabled", "name",    "id",       "arn",      "url",       "uri",  "endpoint", "scope",
-                 "length",  "timeout", "interval", "lifetime", "ratio",     "wait", "regex",    "renewer"});
+  return contains_any(name, {"secretKeyRef", ".secrets.", "pullSecrets", "security.credentials.", ".provider.type."}) ||
+         one_of(words.back(), {"file",     "path",    "dir",     "provider", "providers", "type",     "class",
+                               "impl",     "enabled", "name",    "id",       "arn",       "url",      "uri",
+                               "endpoint", "scope",   "length",  "timeout",  "interval",  "lifetime", "ratio",
+                               "wait",     "regex",   "renewer", "names",    "envkeys",   "filenames"});
 }
 
 Secrecy secrecy_by_name(std::string_view name) {
@@ -43,6 +50,8 @@ Secrecy secrecy_by_name(std::string_view name) {
     const bool is_key =
         ends_with_any(before + word, {"accesskey", "accountkey", "apikey", "privatekey", "encryptionkey", "licensekey",
                                       "subscriptionkey", "sharedkey", "connectionstring"});
+    // A language model's special tokens are words of its text.
+    if (word == "token" && one_of(before, {"bos", "eos", "pad", "unk", "sep", "cls", "mask"})) continue;
     if (is_key ||
         ends_with_any(word, {"password", "passwd", "passphrase", "secret", "secrets", "token", "credential"}) ||
         one_of(word, {"sas", "authorization"}))
@@ -68,7 +77,8 @@ std::size_t end_of_login(std::string_view scheme, std::string_view address) {
   if (at != std::string_view::npos) return server.substr(0, at).contains(':') || scheme.contains("http") ? at + 1 : 0;
   // A password may hold a slash, as a key of AWS often does. What follows the colon is then no port.
   const std::string port = cut(server, ":").second;
-  const bool has_password = !port.empty() && !is_digit(port[0]) && !server.starts_with('[') && !port.ends_with(':');
+  const bool has_password =
+      !port.empty() && !to_number(cut(port, ",").first) && !server.starts_with('[') && !port.ends_with(':');
   return has_password && address.contains('@') ? address.find('@') + 1 : 0;
 }
 
@@ -77,8 +87,10 @@ std::string public_part(std::string_view scheme, std::string_view address) {
   std::string result(address.substr(end_of_login(scheme, address)));
   if (const std::size_t mark = result.find("/t/"); mark != std::string::npos && scheme.contains("http")) {
     const std::size_t end = result.find('/', mark + 3);
-    // Deeper down, /t/ is as often the folder of the packages that start with that letter.
-    if (mark == result.find('/') || looks_random(std::string_view(result).substr(0, end).substr(mark + 3), 32))
+    // A channel's token follows /t/, but so do a forum's topics, and the packages that start with that letter.
+    const std::string segment = result.substr(0, end).substr(mark + 3);
+    if ((mark == result.find('/') && matches_glob(segment, "[A-Za-z][A-Za-z]-[0-9a-f]*")) ||
+        (segment.size() >= 32 && looks_random(segment)))
       result.erase(mark, end - mark);
   }
   // JDBC and Spark Connect put their parameters after semicolons.
@@ -93,11 +105,25 @@ std::string public_part(std::string_view scheme, std::string_view address) {
 
 /// Oracle's addresses have no "://", and their login is "user/password@".
 std::string without_oracle_logins(std::string_view text) {
-  constexpr std::string_view opening = "jdbc:oracle:thin:";
+  const std::string_view opening = text.contains("jdbc:oracle:oci:") ? "jdbc:oracle:oci:" : "jdbc:oracle:thin:";
   const auto [before, address] = cut(text, opening);
   const std::size_t at = address.find_first_of("@ \n");
   if (at == std::string::npos || address[at] != '@') return std::string(text);
   return before + std::string(opening) + without_oracle_logins(address.substr(at));
+}
+
+/// As JSON, YAML, a header or a file of settings would have it: "password": "x", or password = x.
+bool assigns_secret(std::string_view text) {
+  for (std::size_t sign = text.find_first_of(":="); sign != std::string_view::npos;
+       sign = text.find_first_of(":=", sign + 1)) {
+    const std::string_view rest = text.substr(sign + 1, text.find('\n', sign) - sign - 1);
+    const std::size_t end = sign == 0 ? 0 : text.find_last_not_of(" \"'", sign - 1) + 1;
+    const bool is_set_apart = end < sign || rest.starts_with(' ');
+    if (!is_set_apart || end == 0 || trim(rest).empty() || rest.starts_with('=')) continue;
+    const std::size_t start = text.find_last_of(" \t\n;&,{\"'", end - 1) + 1;
+    if (is_secret_parameter(text.substr(start, end - start))) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -143,9 +169,17 @@ std::string fit_for_screen(std::string_view text) {
 
 Secrecy secrecy_of(std::string_view name, std::string_view value) {
   if (value.empty() || one_of(lower(value), {"true", "false"})) return Secrecy::none;
-  if (has_pem_key(value) || fit_for_screen(value) != value) return Secrecy::certain;
+  // The platform looks these up, so they are a secret's name and not its value.
+  if (starts_with_any(value, {"arn:", "EMR.secret@", "{{secrets/", "${env:"})) return Secrecy::none;
+  if (has_pem_key(value) || fit_for_screen(value) != value || assigns_secret(value)) return Secrecy::certain;
   const Secrecy by_name = secrecy_by_name(name);
-  return by_name == Secrecy::possible && looks_random(value, 16) ? Secrecy::certain : by_name;
+  return by_name == Secrecy::possible && looks_random(value) ? Secrecy::certain : by_name;
+}
+
+Secrecy secrecy_of_argument(std::string_view before, std::string_view word) {
+  if (!word.starts_with("--")) return secrecy_of(before.starts_with("--") && !before.contains('=') ? before : "", word);
+  const auto [flag, value] = cut(word, "=");
+  return secrecy_of(flag, value);
 }
 
 bool has_pem_key(std::string_view text) {

@@ -31,6 +31,8 @@ enum class Secrecy : std::uint8_t {
 
 /// Of a setting or a variable, by the words of its name and by what its value holds.
 [[nodiscard]] Secrecy secrecy_of(std::string_view name, std::string_view value);
+/// The same of a word on a command line, which may be the value of the flag `before` it.
+[[nodiscard]] Secrecy secrecy_of_argument(std::string_view before, std::string_view word);
 
 /// Removes passwords, tokens and signatures from every address in the text. What is left still names the same place.
 [[nodiscard]] std::string without_credentials(std::string_view text);

@@ -111,6 +111,12 @@ const TempFolder& scratch() {
 
 fs::path item(std::string_view name) { return root() / "items" / name; }
 
+fs::path downloads_of(std::string_view tool) {
+  const fs::path folder = root() / tool;
+  if (mkdir(folder.c_str(), 0700) == 0) write_file(root() / std::format("{}-{}", mark_name, tool), "");
+  return folder;
+}
+
 std::optional<Json> recall(const std::string& key) {
   std::ignore = scratch();
   const fs::path path = memo_path(key);

@@ -15,6 +15,8 @@ namespace envship::cache {
 /// This process's temporary folder, on the cache's disk. While it exists, pruning spares what the process uses.
 [[nodiscard]] const TempFolder& scratch();
 [[nodiscard]] fs::path item(std::string_view name);
+/// A folder for micromamba's or uv's own cache. Pruning removes it only if this call made it.
+[[nodiscard]] fs::path downloads_of(std::string_view tool);
 
 [[nodiscard]] std::optional<Json> recall(const std::string& key);
 void remember(const std::string& key, const Json& value, std::string_view item_name = "");

@@ -41,11 +41,15 @@ std::vector<fs::path> own_entries(const char* folder) {
   return entries;
 }
 
-/// What micromamba and uv have downloaded for envship. A folder that holds anything else is somebody's own.
+/// What micromamba and uv have downloaded for envship. The released version did not mark these, but in a folder of
+/// envship's own name they are nobody else's.
 std::vector<fs::path> downloads() {
   std::vector<fs::path> folders;
-  if (list_folder(root() / "conda") == std::vector{root() / "conda/pkgs"}) folders.push_back(root() / "conda");
-  if (fs::exists(root() / "uv/CACHEDIR.TAG")) folders.push_back(root() / "uv");
+  for (const auto* tool : {"conda", "uv"}) {
+    const bool is_marked = fs::exists(root() / std::format("{}-{}", mark_name, tool));
+    if (is_marked || (root().filename() == "envship" && !fs::exists(root() / tool / "envs")))
+      folders.push_back(root() / tool);
+  }
   return folders;
 }
 

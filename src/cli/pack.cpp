@@ -83,8 +83,8 @@ fs::path choose_path(const PackArguments& arguments, output::ArtifactSettings& s
 
 void require_free(const fs::path& path, Format format, bool force) {
   output::require_replaceable(path);
-  if (fs::is_regular_file(path) &&
-      (describe::marks_project(path.filename().native()) || lower(path.filename().native()) == "envship.toml"))
+  if (fs::is_regular_file(path) && (describe::marks_project(path.filename().native()) || path.extension() == ".py" ||
+                                    lower(path.filename().native()) == "envship.toml"))
     throw Error("{} is a project file, and the output would replace it", path).hint("choose another name");
   if (force) make_folders(path.parent_path());
   if (!fs::exists(path.parent_path()))
@@ -157,8 +157,9 @@ Result pack(PackArguments arguments) {
   const config::Config config = pipeline::configure(arguments.flags);
   pipeline::Stores stores(config);
   const bool is_zip_of_modules = settings.format == Format::py_files;
+  const describe::Source source = pipeline::choose_source(config);
   const pipeline::Built built =
-      build(config, stores, pipeline::choose_source(config),
+      build(config, stores, source,
             {.for_cluster = false,
              .modules_only = is_zip_of_modules,
              .python_on_nodes = is_zip_of_modules ? python_on_nodes(config.target) : Version()});
@@ -167,6 +168,9 @@ Result pack(PackArguments arguments) {
   const fs::path path = choose_path(arguments, settings, built.environment.name);
   require_free(path, settings.format, arguments.force);
   if (fs::exists(path)) output::require_replaceable(path, built.inputs());
+  const bool is_in_prefix = source.kind == describe::Source::Kind::prefix && is_inside(path, source.path);
+  if (is_in_prefix && fs::exists(path) && !output::format_of(path))
+    throw Error("the output would replace {}, which it is made from", path).hint("choose another name for it");
   settings.destination = path;
   const TempFolder staging(path.parent_path());
   const fs::path made = staging.path() / path.filename();

@@ -25,9 +25,11 @@ void refuse_secrets(const config::Config& config) {
   for (const auto& [key, value] : config.submission.properties(false)) {
     if (secrecy_of(key, value) == Secrecy::certain && !serves_to_publish(key)) throw refuse(key);
   }
-  if (const Strings& arguments = config.submission.job_arguments;
-      without_credentials(join(arguments, " ")) != join(arguments, " "))
-    throw refuse("an argument of the job");
+  std::string before;
+  for (const std::string& word : config.submission.job_arguments) {
+    if (secrecy_of_argument(std::exchange(before, word), word) == Secrecy::certain)
+      throw refuse("an argument of the job");
+  }
 }
 
 spark::Submission fit_to_print(const config::Config& config, const cluster::Plan& plan, S3Scheme scheme) {

@@ -72,7 +72,7 @@ fs::path Release::file_to_publish(const bundle::LayerRef& layer) const {
   if (mark == opened.index().entries.end()) return file;
   const std::string owner = fs::path(mark->path).parent_path().filename();
   report::warn(std::format(
-      "only you may read {}, and so its layer in the store; for a job that runs as another user, `chmod o+r` it or "
+      "only you may read {}, and so its layer in the store; for a job that runs as another user, `chmod o+rX` it or "
       "exclude it",
       owner.empty() ? private_file.value_or("a file of the project") : "a file of " + cut(owner, ".dist-info").first));
   const fs::path copy = cache::scratch().fresh();

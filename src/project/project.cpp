@@ -107,8 +107,17 @@ bool Project::has(const std::string& path) const {
 bool Project::has_files_in(const std::string& folder) const { return !files_under(choice.files, folder).empty(); }
 
 std::optional<std::string> Project::private_file() const {
-  const auto closed = std::ranges::find_if(choice.files, [](const Chosen& file) { return (file.mode & S_IROTH) == 0; });
-  return closed != choice.files.end() ? std::optional(closed->path) : std::nullopt;
+  // Not the root or what is above it: a home folder is closed to others whatever it holds.
+  std::set<std::string_view> seen(place.roots.begin(), place.roots.end());
+  for (const Chosen& file : choice.files) {
+    if ((file.mode & S_IROTH) == 0) return file.path;
+    for (auto folder = bundle::parent_of(file.path); !folder.empty() && seen.insert(folder).second;
+         folder = bundle::parent_of(folder)) {
+      if ((fs::status(place.on_disk(folder)).permissions() & fs::perms::others_exec) == fs::perms::none)
+        return std::string(folder);
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<File> Project::layer_files() const {

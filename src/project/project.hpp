@@ -16,7 +16,7 @@ struct Project {
 
   [[nodiscard]] bool has(const std::string& path) const;
   [[nodiscard]] bool has_files_in(const std::string& folder) const;
-  /// A file that other users may not read.
+  /// A file or a folder that other users may not read.
   [[nodiscard]] std::optional<std::string> private_file() const;
 
   /// What its layer holds: the files, and envship's own folder.

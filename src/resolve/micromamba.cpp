@@ -39,7 +39,7 @@ Command create_command(const CondaRequest& request, const fs::path& prefix) {
                                 {"PYTHONHOME", std::nullopt}}};
   // A prefix is made of hard links, so damage to one is damage to micromamba's own cache.
   command.arguments.append_range(Strings{"--safety-checks", "enabled", "--extra-safety-checks"});
-  if (!variable("MAMBA_ROOT_PREFIX")) command.variables["MAMBA_ROOT_PREFIX"] = cache::root() / "conda";
+  if (!variable("MAMBA_ROOT_PREFIX")) command.variables["MAMBA_ROOT_PREFIX"] = cache::downloads_of("conda");
   // The builder's GPU says nothing about the nodes.
   if (!variable("CONDA_OVERRIDE_CUDA")) command.variables["CONDA_OVERRIDE_CUDA"] = "";
   const Indexes pip = Indexes::from_pip_settings();

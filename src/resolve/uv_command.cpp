@@ -46,7 +46,7 @@ Command uv_command(const Strings& arguments, const Indexes& indexes) {
   if (!variable("UV_SYSTEM_CERTS") && !variable("UV_NATIVE_TLS")) command.variables["UV_SYSTEM_CERTS"] = "true";
   const bool has_cache = variable("UV_CACHE_DIR") || variable("XDG_CACHE_HOME") ||
                          access(variable("HOME").value_or("").c_str(), W_OK) == 0;
-  if (!has_cache) command.variables["UV_CACHE_DIR"] = cache::root() / "uv";
+  if (!has_cache) command.variables["UV_CACHE_DIR"] = cache::downloads_of("uv");
   return command;
 }
 

@@ -65,10 +65,28 @@ void restore_hidden(Json& changed, const Json& stored, const Json& shown) {
     for (const auto& [key, value] : changed.items()) {
       if (stored.contains(key)) restore_hidden(value, stored[key], shown[key]);
     }
+  } else if (changed.is_array() && stored.is_array()) {
+    // An argument is the same one only if the flag before it is too.
+    for (std::size_t i = std::min(changed.size(), stored.size()); i-- > 0;) {
+      if (i == 0 || changed[i - 1] == shown[i - 1]) restore_hidden(changed[i], stored[i], shown[i]);
+    }
   }
 }
 
 }  // namespace
+
+Json job_as_shown(const Json& job) {
+  Json shown = without_secrets(job);
+  const auto uses = [](const Json& document, const std::string& name) {
+    const std::string text = replace_all(to_text(at_path(document, "/spark")), " ", "");
+    return text.size() - replace_all(text, "{{{" + name + "}}}", "").size();
+  };
+  // A variable that fills a secret setting is that secret.
+  for (const auto& [name, value] : shown["defaultVariables"].items()) {
+    if (uses(shown, name) < uses(job, name)) value = hidden_text;
+  }
+  return shown;
+}
 
 std::optional<std::string> path_in_mount(const std::string& path) {
   if (path.contains("://")) return std::nullopt;
@@ -140,7 +158,7 @@ Json Jobs::update(const std::string& name, const Json& changes) {
     if (Fields(changes).text("name", name) != name) throw Refusal(400, "name: a job cannot be renamed");
     job = before;
     job.merge_patch(changes);
-    restore_hidden(job, before, without_secrets(before));
+    restore_hidden(job, before, job_as_shown(before));
     job = checked(job);
     job["created"] = before["created"];
     save(job);

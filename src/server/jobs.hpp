@@ -29,4 +29,7 @@ class Jobs {
 /// A job's path as it is under the mount, or nothing for a URI.
 [[nodiscard]] std::optional<std::string> path_in_mount(const std::string& path);
 
+/// With its secrets hidden.
+[[nodiscard]] Json job_as_shown(const Json& job);
+
 }  // namespace envship::server

@@ -75,13 +75,22 @@ class Server {
     return Reply{.body = call.caller.read_only ? to_text(without_secrets(Json::parse(text))) : text};
   }
 
+  /// In pieces that overlap, since a resource may have gigabytes.
+  static bool holds_secret(const Fd& file) {
+    constexpr std::uint64_t piece = 1 << 20;
+    for (std::uint64_t offset = 0; offset < file.size(); offset += piece) {
+      const std::string text = file.read(offset, std::min(piece + 4096, file.size() - offset));
+      if (text.contains('\0')) return false;
+      if (std::ranges::any_of(lines(text), [](const auto& line) { return secrecy_of("", line) == Secrecy::certain; }))
+        return true;
+    }
+    return false;
+  }
+
   Reply download(const auto& call) {
     const auto file = std::make_shared<Fd>(resources_.file(call.parts[0], call.parts[1]));
-    if (call.caller.read_only && file->size() <= 1 << 20) {
-      const std::string text = file->read(0, file->size());
-      if (is_key_store(call.parts[1]) || has_pem_key(text) || without_credentials(text) != text)
-        throw Refusal(403, "{} holds a secret, which a read-only token may not see", call.parts[1]);
-    }
+    if (call.caller.read_only && (is_key_store(call.parts[1]) || holds_secret(*file)))
+      throw Refusal(403, "{} holds a secret, which a read-only token may not see", call.parts[1]);
     return Reply{.type = "application/octet-stream", .file = file};
   }
 
@@ -128,14 +137,16 @@ class Server {
     return {
         {"GET", api + "/jobs", "List jobs" + paging,
          [this](auto& call) {
-           return json(without_secrets(Json::parse(list_page(database_, "jobs", {"name"}, call.query))));
+           Json page = Json::parse(list_page(database_, "jobs", {"name"}, call.query));
+           for (Json& job : page["jobs"]) job = job_as_shown(job);
+           return json(page);
          }},
         {"POST", api + "/jobs", "Create a job",
-         [this](auto& call) { return json(without_secrets(jobs_.create(call.json())), 201); }, token, "Job"},
+         [this](auto& call) { return json(job_as_shown(jobs_.create(call.json())), 201); }, token, "Job"},
         {"GET", one, "Describe a job",
-         [this](auto& call) { return json(without_secrets(jobs_.describe(call.parts[0]))); }},
+         [this](auto& call) { return json(job_as_shown(jobs_.describe(call.parts[0]))); }},
         {"PATCH", one, "Change a job",
-         [this](auto& call) { return json(without_secrets(jobs_.update(call.parts[0], call.json()))); }, token, "Job"},
+         [this](auto& call) { return json(job_as_shown(jobs_.update(call.parts[0], call.json()))); }, token, "Job"},
         {"DELETE", one, "Delete a job; its runs stay",
          [this](auto& call) {
            jobs_.remove(call.parts[0]);

@@ -34,7 +34,7 @@ def test_prune_touches_only_envships_own_names(history, tmp_path):
             "items/report-2024",
             "memos/todo",
             "conda/envs/ml/x",
-            "uv/notes",
+            "uv/CACHEDIR.TAG",
         )
     ]
     if history != "never used":

@@ -136,6 +136,7 @@ def test_k12_no_command_and_no_route_lets_a_secret_out(planted, tmp_path):
             "holds a secret"
             in call(f"conf --for {platform} --cluster lab --store {{out}}/store job.py", status=1).stderr
         )
+    call("conf job.py -- --api-key x", status=1)
     script = write(
         "away/notebook.py",
         f"import envship, os\nenvship.pack('{out}/notebook.tar', 'requirements.txt', packages=[os.environ['WITH']])\n",
@@ -151,7 +152,9 @@ def test_k12_no_command_and_no_route_lets_a_secret_out(planted, tmp_path):
     with Server(tmp_path / "away") as server:
         reader = server.call("POST", "tokens", {"user": "reader", "readOnly": True})["token"]
         server.job("daily", "", conf=SETTINGS, args=["--api-key", "PLANTED-16"])
-        server.call("PUT", "resources/daily/links.txt", b"https://me:PLANTED-17@files.example/x")
+        server.call("PUT", "resources/daily/links.txt", b"db.password = PLANTED-17")
+        filled = {"spark": {"conf": {"spark.db.password": "{{{db}}}"}}, "defaultVariables": {"db": "PLANTED-19"}}
+        server.call("PATCH", "jobs/daily", filled)
         server.call("POST", "jobs/daily/run", {"variables": {"token": "PLANTED-18"}})
         shown = [server.call("GET", path, token=reader) for path in ("jobs", "jobs/daily", "job-runs", "job-runs/1")]
         shown.append(server.call("GET", "resources/daily/links.txt", token=reader, status=403))
