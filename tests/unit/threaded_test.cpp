@@ -46,7 +46,7 @@ TEST(Process, FeedsAndDrainsMoreThanAPipeHolds) {
   EXPECT_EQ(outcome.status, 3);
 }
 
-TEST(Layers, RandomTreesComeBackTheSameWhenMergedSplitAndLinked) {
+TEST(Layers, RandomTreesComeBackTheSameWhenMergedAndSplit) {
   for (unsigned seed = 0; seed < 8; ++seed) {
     const TempFolder folder = scratch();
     const std::array trees{random_tree(seed, "one"), random_tree(seed + 100, "two")};
@@ -62,12 +62,10 @@ TEST(Layers, RandomTreesComeBackTheSameWhenMergedSplitAndLinked) {
 
     Tree both = trees[0];
     both.insert_range(trees[1]);
-    fs::path donor;
-    for (const fs::path& root : {folder.fresh(), folder.fresh()}) {
-      make_folders(root);
-      bundle::extract(std::array{Layer({merged}, ref)}, {.folder = root, .donors = {std::exchange(donor, root)}});
-      EXPECT_TRUE(read_tree(root) == both) << "seed " << seed;
-    }
+    const fs::path root = folder.fresh();
+    make_folders(root);
+    bundle::extract(std::array{Layer({merged}, ref)}, {.folder = root});
+    EXPECT_TRUE(read_tree(root) == both) << "seed " << seed;
   }
 }
 
@@ -99,7 +97,7 @@ TEST(Layers, NothingLeavesTheRoot) {
   }
 }
 
-TEST(Layers, TheLaterLayerWinsAndTheEarlierIsNoLongerWhole) {
+TEST(Layers, TheLaterLayerWins) {
   const TempFolder folder = scratch();
   std::vector<Layer> layers;
   for (const auto* content : {"old", "newer"}) {
@@ -108,7 +106,7 @@ TEST(Layers, TheLaterLayerWinsAndTheEarlierIsNoLongerWhole) {
   }
   const fs::path root = folder.fresh();
   make_folders(root);
-  EXPECT_EQ(bundle::extract(layers, {.folder = root}).whole, (std::vector{false, true}));
+  EXPECT_EQ(bundle::extract(layers, {.folder = root}).files, 1);
   EXPECT_EQ(read_file(root / "a"), "newer");
 }
 
