@@ -27,7 +27,7 @@ Findings check_needs_of_pyspark(const Subject& subject) {
   for (const PackageInfo& info : subject.environment.packages | std::views::transform(&Package::info)) {
     for (const std::string& line : info.depends) {
       if (!line.starts_with("pyspark") || name_in(line) != "pyspark" || line.contains(';')) continue;
-      const std::string pin = join(split(line.substr(std::min(line.find_first_of("<>=!~"), line.size())), " ()"), "");
+      const std::string pin = versions_in(line);
       if (info.origin != "wheel" || pin == subject.pyspark_pin || spark::meets_pin(subject.spark, pin)) continue;
       findings.push_back(
           {Severity::warning, info.name,

@@ -63,6 +63,8 @@ std::string from_poetry_version(std::string_view constraint) {
   return join(clauses, ",");
 }
 
+Json alternatives_in(const Json& value) { return value.is_array() ? value : Json::array({value}); }
+
 std::string requirement_from(const std::string& name, const Json& value) {
   const Json table = value.is_object() ? value : Json{{"version", value}};
   std::string line = name;
@@ -97,7 +99,7 @@ std::string requirement_from(const std::string& name, const Json& value) {
 
 void note_homes(Requirements& requirements, const Json& table) {
   for (const auto& [name, value] : table.items()) {
-    for (const Json& choice : value.is_array() ? value : Json::array({value})) {
+    for (const Json& choice : alternatives_in(value)) {
       const std::string home = choice.is_object() ? choice.value("source", choice.value("index", "")) : "";
       if (!home.empty()) requirements.indexes.homes[normal_name(name)] = home;
     }
@@ -117,7 +119,7 @@ void add_table(Requirements& requirements, const Json& table, const fs::path& fi
   note_homes(requirements, table);
   for (const auto& [name, value] : table.items()) {
     if (name == "python") continue;
-    for (const Json& choice : value.is_array() ? value : Json::array({value})) {
+    for (const Json& choice : alternatives_in(value)) {
       if (choice.is_object() && choice.value("optional", false) && !optional.contains(normal_name(name))) continue;
       requirements.add(requirement_from(name, choice), std::format("{}: {}", file, name), file.parent_path());
     }

@@ -9,6 +9,8 @@ namespace envship::describe {
 /// Poetry's "^1.2", "~1.2" and "1.2" as PEP 440 specifiers.
 [[nodiscard]] std::string from_poetry_version(std::string_view constraint);
 
+/// A dependency is one value, or a list of them that markers choose among.
+[[nodiscard]] Json alternatives_in(const Json& value);
 [[nodiscard]] std::string requirement_from(const std::string& name, const Json& value);
 /// Of the optional dependencies, only those named in `optional` are added.
 void add_table(Requirements& requirements, const Json& table, const fs::path& file,

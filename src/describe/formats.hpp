@@ -13,6 +13,10 @@ struct Format;
 struct LockBeside {
   const Format* format = nullptr;
   fs::path path;
+
+  [[nodiscard]] std::optional<LockBeside> if_there() const {
+    return fs::exists(path) ? std::optional(*this) : std::nullopt;
+  }
 };
 
 struct Format {

@@ -101,8 +101,7 @@ void read_pipfile_lock(const fs::path& lock, const Choices& choices, Description
 }
 
 std::optional<LockBeside> lock_of_pipfile(const fs::path& pipfile) {
-  const fs::path lock = pipfile.native() + ".lock";
-  return fs::exists(lock) ? std::optional(LockBeside{&pipfile_lock_format, lock}) : std::nullopt;
+  return LockBeside{&pipfile_lock_format, pipfile.native() + ".lock"}.if_there();
 }
 
 }  // namespace

@@ -130,8 +130,7 @@ void read_pixi(const fs::path& file, const Choices& choices, Description& into) 
 }
 
 std::optional<LockBeside> lock_of_pixi(const fs::path& file) {
-  const fs::path lock = file.parent_path() / "pixi.lock";
-  return fs::exists(lock) ? std::optional(LockBeside{&pixi_lock_format, lock}) : std::nullopt;
+  return LockBeside{&pixi_lock_format, file.parent_path() / "pixi.lock"}.if_there();
 }
 
 }  // namespace

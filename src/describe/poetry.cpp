@@ -67,7 +67,7 @@ void add_poetrys_details(Requirements& requirements, const Json& poetry, const f
   for (const std::string& line : requirements.asked()) {
     for (const auto& [name, value] : at_path(poetry, "/dependencies").items()) {
       if (normal_name(name) != name_in(line)) continue;
-      for (Json details : value.is_array() ? value : Json::array({value})) {
+      for (Json details : alternatives_in(value)) {
         if (!details.is_object()) details = {{"version", details}};
         if (line.contains(';')) details.emplace("markers", cut(line, ";").second);
         details.erase("optional");

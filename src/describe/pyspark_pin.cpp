@@ -8,12 +8,6 @@
 namespace envship::describe {
 namespace {
 
-std::string versions_in(const std::string& line) {
-  const std::string target = cut(line, ";").first;
-  const std::size_t sign = target.find_first_of("<>=!~");
-  return sign == std::string::npos || target.contains('/') ? "" : join(split(target.substr(sign), " ()"), "");
-}
-
 /// What a build backend would read is looked through as text, since building takes seconds.
 Strings lines_for_backend(const fs::path& folder) {
   const SourceTree tree(folder);

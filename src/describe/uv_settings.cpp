@@ -75,8 +75,7 @@ void note_uv_settings(Requirements& requirements, const Json& document, const fs
     requirements.uv_indexes.list.append_range(indexes_in_uv_settings(uv));
     for (const auto& [name, sources] : at_path(uv, "/sources").items()) {
       if (without_source.erase(normal_name(name)) == 0) continue;
-      for (const Json& source : sources.is_array() ? sources : Json::array({sources}))
-        note_uv_source(requirements, name, source, base);
+      for (const Json& source : alternatives_in(sources)) note_uv_source(requirements, name, source, base);
     }
   }
 }

@@ -60,6 +60,11 @@ Package Package::of(PackageInfo info, std::vector<File> files, Strings prefixes)
           .prefixes = std::move(prefixes)};
 }
 
+const Package* Environment::find(std::string_view id) const {
+  const auto found = std::ranges::find(packages, id, [](const Package& package) { return package.info.id(); });
+  return found == packages.end() ? nullptr : &*found;
+}
+
 std::string Environment::fingerprint() const {
   Key key;
   for (const Package& package : packages) key.add(package.fingerprint);
@@ -82,6 +87,12 @@ std::string normal_name(std::string_view name) { return join(split(lower(name), 
 std::string name_in(std::string_view requirement) {
   requirement = trim(requirement);
   return normal_name(requirement.substr(0, requirement.find_first_of(" \t[(<>=!~;@")));
+}
+
+std::string versions_in(std::string_view requirement) {
+  const std::string target = cut(requirement, ";").first;
+  const std::size_t sign = target.find_first_of("<>=!~");
+  return sign == std::string::npos || target.contains('/') ? "" : join(split(target.substr(sign), " ()"), "");
 }
 
 }  // namespace envship

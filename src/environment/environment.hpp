@@ -70,6 +70,8 @@ struct Environment {
   std::vector<Package> packages;
   std::map<std::string, std::string> variables;  ///< What activation sets, with the placeholder for the prefix.
 
+  /// By an id such as "wheel:numpy". Null where there is none.
+  [[nodiscard]] const Package* find(std::string_view id) const;
   /// Changes whenever any package does.
   [[nodiscard]] std::string fingerprint() const;
   /// Every Python distribution, with its version.
@@ -82,5 +84,7 @@ struct Environment {
 [[nodiscard]] std::string normal_name(std::string_view name);
 /// The normal name that a requirement such as "Foo_Bar[x]>=1" starts with.
 [[nodiscard]] std::string name_in(std::string_view requirement);
+/// Its limits on versions, such as ">=1,<2". Empty where it has none, or names an address.
+[[nodiscard]] std::string versions_in(std::string_view requirement);
 
 }  // namespace envship

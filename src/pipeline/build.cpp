@@ -60,13 +60,10 @@ std::optional<project::Project> project_for(const config::Config& config, const 
 
 /// A project with a build system is installed too, for its metadata and for whatever its build makes.
 void prefer_checkout(project::Project& project, const resolve::Resolved& resolved) {
-  const auto& packages = resolved.environment.packages;
   for (const describe::LockedPackage& locked : resolved.lock.wheels) {
     if (locked.folder.empty() || !project.place.inner(fs::weakly_canonical(locked.folder))) continue;
-    const auto installed =
-        std::ranges::find(packages, "wheel:" + locked.name, [](const Package& one) { return one.info.id(); });
-    if (installed != packages.end() && installed->files)
-      prefer_checkout_to(project, *installed, resolved.environment.python);
+    const Package* installed = resolved.environment.find("wheel:" + locked.name);
+    if (installed != nullptr && installed->files) prefer_checkout_to(project, *installed, resolved.environment.python);
   }
 }
 

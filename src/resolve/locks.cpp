@@ -25,10 +25,7 @@ void say_unmet(const Source& lock, const Request& request, const std::string& li
 }
 
 const Package* built_from(const Resolved& locked, const describe::LockedPackage& package) {
-  const auto& packages = locked.environment.packages;
-  const auto built =
-      std::ranges::find(packages, "wheel:" + package.name, [](const Package& one) { return one.info.id(); });
-  return package.folder.empty() || built == packages.end() ? nullptr : &*built;
+  return package.folder.empty() ? nullptr : locked.environment.find("wheel:" + package.name);
 }
 
 /// A name that the lock was made for, and that the project or one of its local packages no longer asks for.

@@ -55,10 +55,7 @@ Needs find_needs(const Environment& environment) {
 }
 
 const Package* conda_package(const Environment& environment, const std::string& name) {
-  const auto found = std::ranges::find_if(environment.packages, [&](const Package& package) {
-    return package.info.name == name && package.info.origin == "conda";
-  });
-  return found == environment.packages.end() ? nullptr : &*found;
+  return environment.find("conda:" + name);
 }
 
 /// The packages of these specs, and those below them. The prefix also has a Python, which is no part of that.
