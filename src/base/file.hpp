@@ -68,6 +68,8 @@ void make_folders(const fs::path& path, mode_t mode = 0777);
 [[nodiscard]] std::vector<fs::path> enclosing_folders(const fs::path& start);
 /// Follows links. False wherever the system cannot tell, as for a name that is too long or a link in a circle.
 [[nodiscard]] bool is_folder(const fs::path& path);
+/// Whether a file of this mode is to stay private wherever it goes.
+[[nodiscard]] inline bool closes_to_others(mode_t mode) { return (mode & S_IROTH) == 0; }
 [[nodiscard]] bool is_inside(const fs::path& path, const fs::path& folder);
 /// Removes as much as it can, read-only folders included.
 void remove_tree(const fs::path& path) noexcept;

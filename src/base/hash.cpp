@@ -48,9 +48,11 @@ std::string sha256_hex(const Fd& file, std::uint64_t offset, std::uint64_t most)
   return to_hex(hash.digest());
 }
 
-bool is_sha256_hex(std::string_view text) {
-  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+bool is_hex(std::string_view text, std::size_t digits) {
+  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
+
+bool is_sha256_hex(std::string_view text) { return is_hex(text, 64); }
 
 std::string fast_hash(std::string_view bytes) { return bytes_of(XXH3_128bits(bytes.data(), bytes.size())); }
 

@@ -27,6 +27,8 @@ class Sha256 {
 [[nodiscard]] std::string to_hex(std::string_view bytes);
 [[nodiscard]] std::string sha256_hex(std::string_view bytes);
 [[nodiscard]] std::string sha256_hex(const Fd& file, std::uint64_t offset = 0, std::uint64_t most = UINT64_MAX);
+/// Whether it is so many digits, in lower case.
+[[nodiscard]] bool is_hex(std::string_view text, std::size_t digits);
 [[nodiscard]] bool is_sha256_hex(std::string_view text);
 
 /// A fast 128-bit hash, for the keys and checksums of the user's own cache.

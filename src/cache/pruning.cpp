@@ -27,11 +27,10 @@ bool is_cache(const fs::path& folder) {
 bool is_own_name(const fs::path& path) {
   const auto [stem, suffix] = cut(path.filename().native(), ".");
   const std::string key = stem.substr(stem.rfind('-') + 1);
-  if (matches_glob(key, "*[!0-9a-f]*")) return false;
   // A cached folder's key is as short as a date with a time, so its contents must bear it out.
   const auto is_part = [](const fs::path& entry) { return one_of(entry.filename().native(), {"files", "checksums"}); };
-  if (key.size() == 12) return is_folder(path) && std::ranges::all_of(list_folder(path), is_part);
-  return (key.size() == 32 || key.size() == 64) &&
+  if (is_hex(key, 12)) return is_folder(path) && std::ranges::all_of(list_folder(path), is_part);
+  return (is_hex(key, 32) || is_hex(key, 64)) &&
          one_of(suffix, {"", "lock", "layer", "blob", "bytecode", "facts", "run", "elf", "tar.gz"});
 }
 

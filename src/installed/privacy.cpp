@@ -11,7 +11,7 @@ constexpr std::string_view mark_name = ".envship-owner";
 
 bool is_closed_to_others(const fs::path& file) {
   struct stat status{};
-  return stat(file.c_str(), &status) == 0 && (status.st_mode & S_IROTH) == 0;
+  return stat(file.c_str(), &status) == 0 && closes_to_others(status.st_mode);
 }
 
 File owner_mark(const std::string& folder) { return File::with_text(fs::path(folder) / mark_name, net::hadoop_user()); }

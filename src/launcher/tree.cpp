@@ -88,7 +88,7 @@ std::string Tree::name_for(std::span<const bundle::LayerRef> layers, int copy) {
   return to_hex(hash.add(std::to_string(copy)).digest()).substr(0, 32);
 }
 
-bool Tree::is_name(std::string_view name) { return is_sha256_hex(std::format("{0}{0}", name)); }
+bool Tree::is_name(std::string_view name) { return is_hex(name, 32); }
 
 bool Tree::has_served(const std::string& job) const {
   return !job.empty() && access((path_ / jobs / job).c_str(), F_OK) == 0 && access((path_ / canary).c_str(), F_OK) == 0;

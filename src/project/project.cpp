@@ -110,7 +110,7 @@ std::optional<std::string> Project::private_file() const {
   // Not the root or what is above it: a home folder is closed to others whatever it holds.
   std::set<std::string_view> seen(place.roots.begin(), place.roots.end());
   for (const Chosen& file : choice.files) {
-    if ((file.mode & S_IROTH) == 0) return file.path;
+    if (closes_to_others(file.mode)) return file.path;
     for (auto folder = bundle::parent_of(file.path); !folder.empty() && seen.insert(folder).second;
          folder = bundle::parent_of(folder)) {
       if ((fs::status(place.on_disk(folder)).permissions() & fs::perms::others_exec) == fs::perms::none)

@@ -47,7 +47,7 @@ std::string ask_hub(const Model& model, const Strings& arguments) {
 
 /// As with packages, a branch is looked up once, and then stays where it was until an upgrade.
 std::string commit_of(const Model& model, const Request& request) {
-  if (model.revision.size() == 40 && !matches_glob(model.revision, "*[!0-9a-f]*")) return model.revision;
+  if (is_hex(model.revision, 40)) return model.revision;
   const std::string key = cache::lasting(
       key_of("model", model.name, model.revision, request.choices.variables.get("HF_ENDPOINT").value_or("")));
   if (request.upgrade) cache::forget(key);

@@ -61,7 +61,7 @@ bool is_made_of_closed_file(const LockedPackage& package, const std::function<Re
            std::ranges::any_of(local_paths_of(package), installed::is_closed_to_others);
   std::set<fs::path> closed;
   for (const Found& found : walk_user_code(package.folder)) {
-    if (S_ISREG(found.mode) && (found.mode & S_IROTH) == 0) closed.insert(fs::path(found.path).filename());
+    if (S_ISREG(found.mode) && closes_to_others(found.mode)) closed.insert(fs::path(found.path).filename());
   }
   return !closed.empty() && std::ranges::any_of(record().paths, [&](const Record::Path& file) {
     return closed.contains(fs::path(file.path).filename());

@@ -58,7 +58,7 @@ const std::map<std::string, decltype(&through_hadoop)> kinds{
 
 }  // namespace
 
-bool is_closed_to_others(const Fd& file) { return (file.status().st_mode & S_IROTH) == 0; }
+bool is_closed_to_others(const Fd& file) { return closes_to_others(file.status().st_mode); }
 
 std::string temporary_name() {
   return "tmp/" +
