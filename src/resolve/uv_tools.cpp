@@ -8,6 +8,19 @@
 
 namespace envship::resolve {
 
+namespace {
+
+/// `what` names it for the user.
+void install_into(const fs::path& target, const std::string& what, const Strings& arguments) {
+  Command install =
+      uv_command({"pip", "install", "--quiet", "--python", host_interpreter({3, 12}), "--target", target});
+  install.arguments.append_range(arguments);
+  const report::Progress progress("Installing " + what);
+  run_or_throw(install, "install " + what);
+}
+
+}  // namespace
+
 Strings unmet_requirements(const fs::path& python) {
   Strings said = lines(run(uv_command({"pip", "check", "--no-config", "--no-cache", "--python", python})).err);
   std::erase_if(said, [](const std::string& line) {
@@ -17,12 +30,8 @@ Strings unmet_requirements(const fs::path& python) {
 }
 
 fs::path install_tool(const std::string& requirement) {
-  return cache::folder_for(key_of("tool", requirement), "tool", [&](const fs::path& target) {
-    const fs::path python = host_interpreter({3, 12});
-    const report::Progress progress("Installing " + requirement);
-    run_or_throw(uv_command({"pip", "install", "--quiet", "--python", python, "--target", target, requirement}),
-                 "install " + requirement);
-  });
+  return cache::folder_for(key_of("tool", requirement), "tool",
+                           [&](const fs::path& target) { install_into(target, requirement, {requirement}); });
 }
 
 std::optional<fs::path> installed_pyspark(const std::string& version) {
@@ -33,13 +42,9 @@ std::optional<fs::path> installed_pyspark(const std::string& version) {
 
 fs::path install_pyspark(const std::string& version) {
   const fs::path folder = cache::folder_for(key_of("pyspark", version), "spark", [&](const fs::path& target) {
-    const fs::path python = host_interpreter({3, 12});
-    const report::Progress progress("Installing Spark " + version);
     // Before 3.1, pyspark's setup.py calls what pypandoc has since removed.
     const fs::path constraints = scratch_file("constraints.in", "pypandoc<1.8");
-    run_or_throw(uv_command({"pip", "install", "--quiet", "--no-deps", "--python", python, "--target", target,
-                             "--build-constraints", constraints, "pyspark==" + version}),
-                 "install Spark " + version);
+    install_into(target, "Spark " + version, {"--no-deps", "--build-constraints", constraints, "pyspark==" + version});
   });
   return folder / "pyspark";
 }

@@ -29,6 +29,9 @@ struct Installed {
   PackageInfo info;
   std::string record_checksum;  ///< RECORD vouches for every file but itself.
   bool is_private = false;      ///< It was made from a file of this machine that others may not read.
+
+  [[nodiscard]] fs::path on_disk() const { return cache::item(folder) / dist_info; }
+  [[nodiscard]] Record record() const { return read_wheel_record(on_disk(), dist_info); }
 };
 ENVSHIP_JSON(Installed, folder, dist_info, info, record_checksum, is_private)
 
@@ -55,7 +58,7 @@ bool matches_record(const fs::path& prefix, const Record& record) {
 }
 
 /// A build may move a file, so those of a folder are matched by their names.
-bool is_made_of_closed_file(const LockedPackage& package, const std::function<Record()>& record) {
+bool is_made_of_closed_file(const LockedPackage& package, const Installed& wheel) {
   if (package.folder.empty())
     return package.from == LockedPackage::From::archive &&
            std::ranges::any_of(local_paths_of(package), installed::is_closed_to_others);
@@ -63,7 +66,7 @@ bool is_made_of_closed_file(const LockedPackage& package, const std::function<Re
   for (const Found& found : walk_user_code(package.folder)) {
     if (S_ISREG(found.mode) && closes_to_others(found.mode)) closed.insert(fs::path(found.path).filename());
   }
-  return !closed.empty() && std::ranges::any_of(record().paths, [&](const Record::Path& file) {
+  return !closed.empty() && std::ranges::any_of(wheel.record().paths, [&](const Record::Path& file) {
     return closed.contains(fs::path(file.path).filename());
   });
 }
@@ -84,19 +87,18 @@ std::vector<Installed> install_batch(const LockedPackages& packages, const Uv& u
   for (const LockedPackage& package : packages) {
     if (!by_name.contains(package.name)) throw Error("uv did not install {}", package.name);
     Installed& one = installed.emplace_back(by_name[package.name]);
-    one.is_private = is_made_of_closed_file(
-        package, [&] { return read_wheel_record(cache::item(name) / one.dist_info, one.dist_info); });
+    one.is_private = is_made_of_closed_file(package, one);
   }
   return installed;
 }
 
 /// A wheel is verified when its files are read, which is only when no packed form of it is cached.
 Package read_installed(Installed installed, const std::string& arch, const std::function<Installed()>& reinstall) {
-  Record record = read_wheel_record(cache::item(installed.folder) / installed.dist_info, installed.dist_info);
-  if (installed.record_checksum != checksum_of_record(cache::item(installed.folder) / installed.dist_info) ||
+  Record record = installed.record();
+  if (installed.record_checksum != checksum_of_record(installed.on_disk()) ||
       !matches_record(cache::item(installed.folder), record)) {
     installed = reinstall();
-    record = read_wheel_record(cache::item(installed.folder) / installed.dist_info, installed.dist_info);
+    record = installed.record();
   }
   const fs::path prefix = cache::item(installed.folder);
   std::vector<File> files;
