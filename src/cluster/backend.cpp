@@ -153,9 +153,7 @@ Launch Backend::spark_submit(spark::Submission submission, const Shipment& shipm
   launch.command = shipment.spark.command(is_shell ? "pyspark" : "spark-submit", submission.flags());
   if (!is_shell) launch.command.arguments.push_back(submission.job);
   launch.command.arguments.append_range(submission.job_arguments);
-  if (!concealed.java_option.empty())
-    launch.command.variables["SPARK_SUBMIT_OPTS"] =
-        config_.here.variables.get("SPARK_SUBMIT_OPTS").value_or("") + " " + concealed.java_option;
+  concealed.tell(launch.command, config_.here.variables);
   if (!driver_is_here()) return launch;
 
   Variables& variables = launch.command.variables;

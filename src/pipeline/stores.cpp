@@ -27,7 +27,7 @@ Command under_spark(const config::Config& config, const fs::path& script) {
   const spark::Concealed concealed = helper.conceal_secrets(cache::scratch().fresh());
   spark::write_private_files(concealed.files);
   Command command = spark.command("spark-submit", helper.flags());
-  if (!concealed.java_option.empty()) command.variables["SPARK_SUBMIT_OPTS"] = concealed.java_option;
+  concealed.tell(command, config.here.variables);
   command.arguments.push_back(script);
   return command;
 }

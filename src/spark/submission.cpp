@@ -156,6 +156,11 @@ Concealed Submission::conceal_secrets(const fs::path& path) {
   return concealed;
 }
 
+void Concealed::tell(Command& command, const Environ& variables) const {
+  constexpr const char* name = "SPARK_SUBMIT_OPTS";
+  if (!java_option.empty()) command.variables[name] = variables.get(name).value_or("") + " " + java_option;
+}
+
 void write_private_files(const PrivateFiles& files) {
   for (const auto& [path, text] : files) write_file(path, text.reveal(), 0600);
 }

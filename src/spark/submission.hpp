@@ -4,7 +4,9 @@
 #include <map>
 #include <optional>
 
+#include "base/environ.hpp"
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "spark/properties.hpp"
@@ -35,6 +37,9 @@ void write_private_files(const PrivateFiles& files);
 struct Concealed {
   PrivateFiles files;
   std::string java_option;  ///< For SPARK_SUBMIT_OPTS, if it is not empty.
+
+  /// Has spark-submit's JVM read those files that are for it, after any options that the user's `variables` give it.
+  void tell(Command& command, const Environ& variables) const;
 };
 
 /// What the user would have given to spark-submit.

@@ -33,6 +33,14 @@ d\:e\ f = =g)"),
   EXPECT_THROW(std::ignore = spark::parse_properties("a C:\\users"), Error);
 }
 
+TEST(Submission, ASecretForJavaKeepsTheUsersOwnOptions) {
+  spark::Submission submission;
+  submission.set("spark.my.password", " padded ");
+  Command command;
+  submission.conceal_secrets("/private").tell(command, Environ(Environ::Map{{"SPARK_SUBMIT_OPTS", "-Dmine=1"}}));
+  EXPECT_EQ(command.variables["SPARK_SUBMIT_OPTS"], R"(-Dmine=1 "@/private.java")");
+}
+
 TEST(Secrecy, GoesByTheWordsOfANameAndByItsValue) {
   using enum Secrecy;
   const std::vector<std::tuple<std::string, std::string, Secrecy>> cases{
