@@ -186,53 +186,6 @@ def make_wheel(folder, name, version="1.0", files=None, requires=(), scripts=Non
     return path
 
 
-BACKEND = """
-import pathlib, subprocess, tomllib, zipfile
-
-def build_wheel(folder, config_settings=None, metadata_directory=None):
-    project = tomllib.loads(pathlib.Path("pyproject.toml").read_text())["project"]
-    name = project["name"]
-    version = project.get("version") or subprocess.check_output(["git", "describe", "--tags"], text=True).split("-")[0].strip()
-    requires = project["dependencies"] if "dependencies" in project else pathlib.Path(".needs").read_text().splitlines()
-    info, wheel = f"{name}-{version}.dist-info", f"{name}-{version}-py3-none-any.whl"
-    with zipfile.ZipFile(f"{folder}/{wheel}", "w") as out:
-        code = "".join(path.read_text() for path in sorted(pathlib.Path("code").glob("*.py")))
-        out.writestr(f"{name}.py", f"SETTINGS = {config_settings!r}\\n{code}")
-        head = f"Metadata-Version: 2.1\\nName: {name}\\nVersion: {version}\\n"
-        out.writestr(f"{info}/METADATA", head + "".join(f"Requires-Dist: {line}\\n" for line in requires))
-        out.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
-        out.writestr(f"{info}/RECORD", "".join(f"{member},,\\n" for member in [*out.namelist(), f"{info}/RECORD"]))
-    return wheel
-
-build_editable = build_wheel
-"""
-
-
-def make_project(folder, name, requires=(), dynamic=(), more=""):
-    """A project that builds with no index. Its module is made of code/*.py.
-
-    Dynamic dependencies come from the file .needs, and a dynamic version from git's tags.
-    """
-    fields = {"name": name, "version": "1.0", "dependencies": list(requires), "dynamic": list(dynamic)}
-    table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in fields.items() if key not in dynamic)
-    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-    write(f"{folder}/pyproject.toml", f"{system}[project]\n{table}{more}")
-    write(f"{folder}/backend.py", BACKEND)
-    if "dependencies" in dynamic:
-        write(f"{folder}/.needs", "\n".join(requires))
-    return Path(folder).absolute()
-
-
-def commit(repository, tag=None):
-    """Commits everything, and returns the commit."""
-    git = ["git", "-C", repository, "-c", "user.name=t", "-c", "user.email=t@example.com"]
-    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "change", "--allow-empty"]):
-        run(*git, *command)
-    if tag:
-        run(*git, "tag", tag)
-    return run(*git, "rev-parse", "HEAD").stdout.strip()
-
-
 def sha256(path):
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
@@ -508,48 +461,3 @@ def standalone_cluster(folder, variables, workers=1, worker_env=None):
             )
             wait_for(lambda log=log: "Successfully registered" in log.read_text(), "the worker")
         yield master
-
-
-# A value that a shell, a properties file and YARN would each change, and a job that says whether it arrived whole.
-AWKWARD_SECRET = " marker-$HOME `id` {{PWD}} \"é\\\n'"
-SECRET_JOB = """
-import hashlib, json, os
-from pyspark import SparkContext
-def digest(_):
-    return hashlib.sha256(os.environ["DB_LOGIN"].encode()).hexdigest()
-print("RESULT", json.dumps([digest(0), *SparkContext().parallelize([0], 1).map(digest).collect()]))
-"""
-
-
-def check_secret_job(output, *folders):
-    """The secret reached the driver and a task, and stands in no file of the folders, plain or in hex."""
-    assert result_of(output) == [hashlib.sha256(AWKWARD_SECRET.encode()).hexdigest()] * 2
-    spellings = ["-e", "marker-", "-e", b"marker-".hex()]
-    assert run("grep", "-rlF", *spellings, "-", *folders, input=output, status=None).stdout == ""
-
-
-# A job that says where it ran. It needs numpy, pandas and pyarrow.
-PANDAS_JOB = """
-import json, sys
-import numpy as np
-from pyspark.sql import SparkSession
-from pyspark.sql.functions import pandas_udf
-
-spark = SparkSession.builder.config("spark.ui.enabled", "false").getOrCreate()
-spark.sparkContext.setLogLevel("WARN")
-rows = spark.sparkContext.parallelize(range(4), 4).map(lambda n: (int(np.arange(n + 1).sum()), sys.prefix)).collect()
-double = pandas_udf(lambda values: values * 2, "long")
-doubled = sorted(row[0] for row in spark.range(4, numPartitions=2).select(double("id")).collect())
-prefixes = sorted({row[1] for row in rows})
-sums = [row[0] for row in rows]
-print("RESULT", json.dumps({"sums": sums, "doubled": doubled, "prefixes": prefixes, "driver": sys.prefix}))
-spark.stop()
-"""
-
-
-def check_pandas_job(output, shipped="/envship-"):
-    result = result_of(output)
-    assert result["sums"] == [0, 1, 3, 6]
-    assert result["doubled"] == [0, 2, 4, 6]
-    assert all(shipped in prefix for prefix in [*result["prefixes"], result["driver"]])
-    return result

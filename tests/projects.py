@@ -1,5 +1,6 @@
 """Projects shaped like real ones. Each job prints what the driver sees, and what a task sees."""
 
+import json
 import textwrap
 from pathlib import Path
 
@@ -28,6 +29,16 @@ def git(folder, *arguments):
     return run("git", "-C", folder, "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments).stdout
 
 
+def commit(folder, tag=None):
+    """Commits everything, and returns the commit."""
+    git(folder, "init", "-q")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "all", "--allow-empty")
+    if tag:
+        git(folder, "tag", tag)
+    return git(folder, "rev-parse", "HEAD").strip()
+
+
 def repository(folder, tracked, others=None):
     """Commits `tracked`, and then writes `others`. A Path stands for a link to it."""
     folder = Path(folder).absolute()
@@ -41,12 +52,47 @@ def repository(folder, tracked, others=None):
                 write(folder / name, content)
 
     folder.mkdir(parents=True, exist_ok=True)
-    git(folder, "init", "-q")
     put(tracked)
-    git(folder, "add", "-A")
-    git(folder, "commit", "-qm", "all", "--allow-empty")
+    commit(folder)
     put(others or {})
     return folder
+
+
+BACKEND = """
+import pathlib, subprocess, tomllib, zipfile
+
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    project = tomllib.loads(pathlib.Path("pyproject.toml").read_text())["project"]
+    name = project["name"]
+    version = project.get("version") or subprocess.check_output(["git", "describe", "--tags"], text=True).split("-")[0].strip()
+    requires = project["dependencies"] if "dependencies" in project else pathlib.Path(".needs").read_text().splitlines()
+    info, wheel = f"{name}-{version}.dist-info", f"{name}-{version}-py3-none-any.whl"
+    with zipfile.ZipFile(f"{folder}/{wheel}", "w") as out:
+        code = "".join(path.read_text() for path in sorted(pathlib.Path("code").glob("*.py")))
+        out.writestr(f"{name}.py", f"SETTINGS = {config_settings!r}\\n{code}")
+        head = f"Metadata-Version: 2.1\\nName: {name}\\nVersion: {version}\\n"
+        out.writestr(f"{info}/METADATA", head + "".join(f"Requires-Dist: {line}\\n" for line in requires))
+        out.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        out.writestr(f"{info}/RECORD", "".join(f"{member},,\\n" for member in [*out.namelist(), f"{info}/RECORD"]))
+    return wheel
+
+build_editable = build_wheel
+"""
+
+
+def make_project(folder, name, requires=(), dynamic=(), more=""):
+    """A project that builds with no index. Its module is made of code/*.py.
+
+    Dynamic dependencies come from the file .needs, and a dynamic version from git's tags.
+    """
+    fields = {"name": name, "version": "1.0", "dependencies": list(requires), "dynamic": list(dynamic)}
+    table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in fields.items() if key not in dynamic)
+    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    write(f"{folder}/pyproject.toml", f"{system}[project]\n{table}{more}")
+    write(f"{folder}/backend.py", BACKEND)
+    if "dependencies" in dynamic:
+        write(f"{folder}/.needs", "\n".join(requires))
+    return Path(folder).absolute()
 
 
 ETL = {

@@ -11,7 +11,8 @@ from services import SPARKS, conf_flags
 
 import kit
 import projects
-from kit import ENVSHIP, PANDAS_JOB, check_pandas_job, make_wheel, result_of, run, write
+from jobs import PANDAS_JOB, check_pandas_job
+from kit import ENVSHIP, make_wheel, result_of, run, write
 from team import TOKEN
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a kubelet needs root")

@@ -12,8 +12,10 @@ import pytest
 import services
 from services import conf_flags, yarn_settings
 
+import jobs
 import kit
-from kit import PANDAS_JOB, check_pandas_job, envship, envship_json, make_wheel, result_of, run, write
+from jobs import PANDAS_JOB, check_pandas_job
+from kit import envship, envship_json, make_wheel, result_of, run, write
 
 SMALL_JOB = """
 import json, sys
@@ -251,8 +253,8 @@ def test_the_run_time_virtualenv_in_cluster_mode(hadoop):
 @pytest.mark.parametrize(("series", "mode"), [("4", "cluster"), ("2.4", "client")])
 def test_a_secret_reaches_the_job_and_no_log(hadoop, series, mode):
     flags, variables = on_yarn(hadoop, series, mode)
-    env = {**variables, "DB_LOGIN": kit.AWKWARD_SECRET}
-    result = envship("submit", *flags, "--secret", "DB_LOGIN", write("job.py", kit.SECRET_JOB), env=env)
+    env = {**variables, "DB_LOGIN": jobs.AWKWARD_SECRET}
+    result = envship("submit", *flags, "--secret", "DB_LOGIN", write("job.py", jobs.SECRET_JOB), env=env)
     logs = [*hadoop.folder.rglob("launch_container.sh"), *hadoop.folder.rglob("std*"), *hadoop.folder.rglob("*.log")]
     assert any(log.name == "launch_container.sh" for log in logs)
-    kit.check_secret_job(result.stdout + result.stderr, *logs)
+    jobs.check_secret_job(result.stdout + result.stderr, *logs)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import kit
+import projects
 from kit import envship, installed, make_wheel, write
 
 
@@ -185,6 +186,6 @@ def test_a_lock_is_behind_when_a_package_moves_to_another_index(indexes, tool):
 
 
 def test_poetry_gives_a_standard_dependency_its_path(indexes):
-    kit.make_project("lib", "alpha")
+    projects.make_project("lib", "alpha")
     write("pyproject.toml", UV_PROJECT + '[tool.poetry]\npackage-mode = false\ndependencies.alpha.path = "lib"\n')
     assert installed() == {"alpha": "1.0"}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-import kit
+import projects
 from kit import PROJECT, UV, envship, evaluate, installed, make_wheel, run, sha256, write
 
 pytestmark = pytest.mark.usefixtures("wheels")
@@ -205,10 +205,10 @@ def test_locked_refuses_a_lock_that_is_missing_or_behind_and_changes_nothing():
 
 @pytest.mark.parametrize("tool", ["envship", "uv"])
 def test_a_lock_is_behind_another_git_revision(tool):
-    library = kit.make_project("library", "library")
+    library = projects.make_project("library", "library")
     for number in (1, 2):
         write("library/code/x.py", f"X = {number}\n")
-        last = kit.commit(library, f"v{number}")
+        last = projects.commit(library, f"v{number}")
 
     def ask(revision):
         address = f'library = {{ git = "file://{library}", rev = "{revision}" }}'
@@ -228,7 +228,7 @@ def test_a_lock_is_behind_another_git_revision(tool):
 
 
 def test_a_lock_is_behind_the_new_needs_of_a_folder():
-    kit.make_project("lib", "mine", ["alpha==1.0"], dynamic=["dependencies"])
+    projects.make_project("lib", "mine", ["alpha==1.0"], dynamic=["dependencies"])
     write("requirements.txt", "./lib\n")
     envship("lock")
     envship("inspect", "--locked")
@@ -239,15 +239,15 @@ def test_a_lock_is_behind_the_new_needs_of_a_folder():
 
 def test_a_workspaces_lock_governs_its_members(wheels, monkeypatch):
     write("pyproject.toml", '[tool.uv.workspace]\nmembers = ["parts/*"]\n[tool.uv.sources]\ncommon.workspace = true\n')
-    kit.make_project("parts/etl", "etl", ["common"])
-    kit.make_project("parts/common", "common", ["alpha>=1"])
-    kit.make_project("parts/other", "other", ["gamma"])
+    projects.make_project("parts/etl", "etl", ["common"])
+    projects.make_project("parts/common", "common", ["alpha>=1"])
+    projects.make_project("parts/other", "other", ["gamma"])
     run(UV, "lock", "--no-index", "--find-links", wheels, "--resolution", "lowest", "--python", shutil.which("python"))
     monkeypatch.chdir("parts/etl")
     assert installed("--locked") == {"etl": "1.0", "common": "1.0", "alpha": "1.0"}
-    kit.make_project(".", "etl", ["common", "beta"])
+    projects.make_project(".", "etl", ["common", "beta"])
     assert installed() == {"etl": "1.0", "common": "1.0", "alpha": "1.0", "beta": "1.0"}
-    kit.make_project(".", "etl", ["beta"])
+    projects.make_project(".", "etl", ["beta"])
     assert installed() == {"etl": "1.0", "beta": "1.0"}
 
 
@@ -274,7 +274,8 @@ sources.gamma.path = "lib"
 )
 def test_an_edit_that_a_uv_lock_does_not_meet(old, new, expected, wheels):
     write(
-        "lib/pyproject.toml", Path(kit.make_project("lib", "gamma") / "pyproject.toml").read_text().replace("1.0", "7")
+        "lib/pyproject.toml",
+        Path(projects.make_project("lib", "gamma") / "pyproject.toml").read_text().replace("1.0", "7"),
     )
     write("pyproject.toml", UV_PROJECT)
     run(UV, "lock", "--no-index", "--find-links", wheels)
@@ -293,7 +294,7 @@ def test_a_group_that_was_added_after_locking_is_resolved(wheels):
 
 
 def test_a_lock_is_behind_a_built_project_that_needs_less():
-    kit.make_project(".", "app", ["alpha", "beta"], dynamic=["dependencies"])
+    projects.make_project(".", "app", ["alpha", "beta"], dynamic=["dependencies"])
     envship("lock")
     write(".needs", "alpha")
     assert installed() == {"app": "1.0", "alpha": "2.0"}

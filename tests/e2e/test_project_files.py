@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import kit
+import projects
 from kit import envship, envship_json, evaluate, installed, sha256, write
 
 pytestmark = pytest.mark.usefixtures("wheels")
@@ -74,7 +75,7 @@ def test_a_list_of_packages_is_never_passed_over_for_a_bare_interpreter(name):
 
 
 def test_pdm_and_its_lock(wheels):
-    kit.make_project("lib", "mine")
+    projects.make_project("lib", "mine")
     project = kit.PROJECT.replace('"alpha<2"', '"alpha[more]<2", "mine @ file:///${PROJECT_ROOT}/lib"')
     write("pyproject.toml", project + '[tool.pdm]\ndistribution = false\ndev-dependencies.lint = ["gamma"]\n')
 

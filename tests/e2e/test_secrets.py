@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+import jobs
 import kit
+import projects
 from kit import envship, envship_json, make_wheel, result_of, run, write
 from team import Server
 
@@ -27,7 +29,7 @@ PLATFORMS = "airflow dataproc dcos emr emr-serverless glue livy session spark-de
 @pytest.fixture
 def planted(tmp_path, conda):
     """A project and a conda environment with a secret wherever a user can put one. Yields the variables."""
-    kit.commit(kit.make_project("/".join([str(tmp_path), "away/library"]), "library"))
+    projects.commit(projects.make_project("/".join([str(tmp_path), "away/library"]), "library"))
     run("git", "clone", "-q", "--bare", "away/library", "away/www/library.git")
     run("git", "-C", "away/www/library.git", "update-server-info")
     wheel = make_wheel("away/www/simple/inhouse", "inhouse")
@@ -46,7 +48,7 @@ def planted(tmp_path, conda):
     write("away/conda/etc/conda/env_vars.d/ours.json", '{"DB": "postgresql://me:PLANTED-9@db.example/x"}')
     write("away/checkout/app/__init__.py")
     write("away/checkout/app/deploy_key", "-----BEGIN OPENSSH PRIVATE KEY-----\nPLANTED-10")
-    kit.commit("away/checkout")
+    projects.commit("away/checkout")
     write("away/checkout/app/credentials.json", "PLANTED-11")
     write(next(Path("away/conda").glob("lib/python3.??/site-packages")) / "app.pth", f"{tmp_path}/away/checkout\n")
     with kit.http_server(respond) as url:
@@ -191,10 +193,10 @@ def test_a_setting_is_never_dropped_for_its_name():
 def test_a_secret_reaches_a_standalone_clusters_tasks(tmp_path):
     variables = kit.spark("3.5.5")
     with kit.standalone_cluster(tmp_path / "cluster", variables) as master:
-        flags = ["--master", master, "--secret", "DB_LOGIN", write("job.py", kit.SECRET_JOB)]
+        flags = ["--master", master, "--secret", "DB_LOGIN", write("job.py", jobs.SECRET_JOB)]
         assert "DB_LOGIN, which is not set" in envship("submit", *flags, env=variables, status=1).stderr
-        result = envship("submit", *flags, env={**variables, "DB_LOGIN": kit.AWKWARD_SECRET})
-    kit.check_secret_job(result.stdout + result.stderr, tmp_path / "cluster")
+        result = envship("submit", *flags, env={**variables, "DB_LOGIN": jobs.AWKWARD_SECRET})
+    jobs.check_secret_job(result.stdout + result.stderr, tmp_path / "cluster")
 
 
 def test_a_job_that_is_sent_back_as_it_was_shown_keeps_its_secret(tmp_path):
@@ -212,7 +214,7 @@ def test_a_file_that_others_cannot_read_stays_so_in_every_store(closed, make_ven
     write(make_venv("venv") / "app.pth", f"{tmp_path}/editable\n")
     write("editable/app/__init__.py")
     write("job.py")
-    kit.make_project("library", "library")
+    projects.make_project("library", "library")
     write(closed, "'PLANTED'\n").chmod(0o600)
     if closed.startswith("library"):
         Path(closed).rename("library/code/library.py")

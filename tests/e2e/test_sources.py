@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import kit
+import projects
 import toolchain
 from kit import PROJECT, UV, envship, envship_json, evaluate, installed, make_wheel, run, sha256, write
 
@@ -212,7 +213,7 @@ def test_a_file_that_is_included_again_is_read_once():
 
 @pytest.mark.parametrize("line", ["-e ./lib --config-settings flavour=mint", "./lib -C flavour=mint"])
 def test_config_settings_reach_the_build_of_their_package(line):
-    kit.make_project("lib", "mine")
+    projects.make_project("lib", "mine")
     write("requirements.txt", line)
     assert evaluate("import mine; print(mine.SETTINGS)") == "{'flavour': 'mint'}"
 

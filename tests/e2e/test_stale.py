@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 import kit
-from kit import envship, installed, make_project, make_wheel, write
+import projects
+from kit import envship, installed, make_wheel, write
+from projects import make_project
 
 pytestmark = pytest.mark.usefixtures("wheels")
 
@@ -33,7 +35,7 @@ def test_a_version_from_git_with_a_real_plug_in(online):
     write("lib/.gitignore", "_v.py\n*.egg-info\n")
     write("requirements.txt", "./lib\n")
     for version in ("1.0", "1.1"):
-        kit.commit("lib", version)
+        projects.commit("lib", version)
         assert installed() == {"mine": version}
     envship("inspect")  # The build has written its version into the tree, once.
     assert "Installing" not in envship("inspect").stderr
@@ -96,7 +98,7 @@ class Shape:
         self.rebuild_wheel()
         self.describe()
         for name in self.dynamic:
-            kit.commit(name, "0.1")
+            projects.commit(name, "0.1")
 
     def describe(self):
         needs = {"near": [f"far @ file://{self.root}/far"], "far": ["alpha"], "folder": [], "limits": []}
@@ -135,7 +137,7 @@ class Shape:
             module.unlink()
 
     def tag(self):
-        kit.commit(self.chance.choice(list(self.dynamic)), f"0.{next(self.counter) + 1}")
+        projects.commit(self.chance.choice(list(self.dynamic)), f"0.{next(self.counter) + 1}")
 
     def edit(self):
         # A lock has the hash of a wheel, and rightly refuses another under the same name.

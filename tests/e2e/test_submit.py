@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import kit
-from kit import PANDAS_JOB, check_pandas_job, envship, envship_json, make_wheel, result_of, write
+from jobs import PANDAS_JOB, check_pandas_job
+from kit import envship, envship_json, make_wheel, result_of, write
 from toolchain import ROOT
 
 CLUSTER = ["--master", "local-cluster[2,1,1024]"]
