@@ -82,16 +82,25 @@ std::size_t end_of_login(std::string_view scheme, std::string_view address) {
   return has_password && address.contains('@') ? address.find('@') + 1 : 0;
 }
 
+/// As in "/t/its-title/123". A channel's token is followed by a name, and not by a number.
+bool is_topic_of_forum(std::string_view path) {
+  const Strings parts = split(path, "/?#");
+  return parts.size() > 2 && to_number(parts[2]).has_value();
+}
+
+bool is_long_token(std::string_view word) {
+  return word.size() >= 32 && !word.contains('.') && (looks_random(word) || std::ranges::count_if(word, is_digit) >= 4);
+}
+
 /// `address` is what follows "://".
 std::string public_part(std::string_view scheme, std::string_view address) {
   std::string result(address.substr(end_of_login(scheme, address)));
   if (const std::size_t mark = result.find("/t/"); mark != std::string::npos && scheme.contains("http")) {
     const std::size_t end = result.find('/', mark + 3);
-    // A channel's token follows /t/, but so do a forum's topics, and the packages that start with that letter.
-    const std::string segment = result.substr(0, end).substr(mark + 3);
-    if ((mark == result.find('/') && matches_glob(segment, "[A-Za-z][A-Za-z]-[0-9a-f]*")) ||
-        (segment.size() >= 32 && looks_random(segment)))
-      result.erase(mark, end - mark);
+    // Deeper down, /t/ is as often the folder of the packages that start with that letter.
+    const bool is_token = mark == result.find('/') ? !is_topic_of_forum(result.substr(mark))
+                                                   : is_long_token(result.substr(0, end).substr(mark + 3));
+    if (is_token) result.erase(mark, end - mark);
   }
   // JDBC and Spark Connect put their parameters after semicolons.
   const std::size_t parameters = std::min(result.find_first_of("?;"), result.size());
