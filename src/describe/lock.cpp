@@ -21,6 +21,13 @@ LockedPackage parse_entry(const Json& entry) {
   return package;
 }
 
+Json repository_entry(const GitAddress& git) {
+  Json entry{{"type", "git"}, {"url", git.url}, {"commit-id", git.commit.empty() ? git.revision : git.commit}};
+  if (!git.revision.empty()) entry["requested-revision"] = git.revision;
+  if (!git.subdirectory.empty()) entry["subdirectory"] = git.subdirectory;
+  return entry;
+}
+
 }  // namespace
 
 LockedPackages parse_entries(const Json& entries) {
@@ -64,10 +71,7 @@ LockedPackage locked_at(const std::string& name, const std::string& version, std
   if (is_direct) location = cut(location, "+").second;
   Json place{{"url", location}, {"hashes", sha256.empty() ? Json::object() : Json{{"sha256", sha256}}}};
   if (location.starts_with("git+")) {
-    const GitAddress git = parse_git_address(location);
-    entry["vcs"] = {{"type", "git"}, {"url", git.url}, {"commit-id", git.commit.empty() ? git.revision : git.commit}};
-    if (!git.revision.empty()) entry["vcs"]["requested-revision"] = git.revision;
-    if (!git.subdirectory.empty()) entry["vcs"]["subdirectory"] = git.subdirectory;
+    entry["vcs"] = repository_entry(parse_git_address(location));
   } else if (location.starts_with("file:") || !location.contains("://")) {
     place.erase("url");
     place["path"] =

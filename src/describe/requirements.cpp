@@ -180,14 +180,15 @@ void Requirements::add_requirement(std::string text, const std::string& place, c
   const auto [target, marker] = cut(text, text.contains("://") && !text.starts_with("file:") ? " ;" : ";");
   const bool named = target.contains('@') && !cut(target, "@").first.contains('/');
   const std::string location(trim(named ? cut(target, "@").second : target));
+  const std::string prefix = named ? cut(target, "@").first + "@ " : "";
+  const std::string suffix = marker.empty() ? "" : " ;" + marker;
   std::string name = name_in(target);
   if (is_local(location)) {
     const auto [path, extras] = locate_requirement(location, base);
     if (!named) name = name_of_local(path);
     if (fs::exists(path)) {
       local_paths.push_back(path);
-      text = (named ? cut(target, "@").first + "@ " : "") + net::file_url(path) + extras +
-             (marker.empty() ? "" : " ;" + marker);
+      text = prefix + net::file_url(path) + extras + suffix;
     } else if (named && is_folder_of_conda_build(path.native())) {
       if (!is_for_another_system(name))
         foreign.push_back(std::format("conda's build of {} (the index's newest is taken)", name));
@@ -197,12 +198,11 @@ void Requirements::add_requirement(std::string text, const std::string& place, c
     }
   }
   // A line with a marker was written with several systems in mind, and one with an address names its own package.
-  if (role == Role::requirement && !contains_any(text, {";", "/"})) {
-    if (is_for_another_system(name)) return foreign.push_back(name);
-    if (const auto other = name_on_linux(name)) {
-      foreign.push_back(std::format("{} (for {})", name, *other));
-      text.replace(0, name.size(), *other);
-    }
+  const bool is_plain = role == Role::requirement && !contains_any(text, {";", "/"});
+  if (is_plain && is_for_another_system(name)) return foreign.push_back(name);
+  if (const auto other = name_on_linux(name); is_plain && other) {
+    foreign.push_back(std::format("{} (for {})", name, *other));
+    text.replace(0, name.size(), *other);
   }
   add_requirement_options(name, options, place);
   (role == Role::constraint ? constraints : wanted).push_back({text, place});

@@ -54,8 +54,8 @@ bool comes_from(const LockedPackage& package, const std::string& address) {
 class Comparison {
  public:
   Comparison(const describe::Requirements& file, const LockedPackages& locked, const Environment& environment,
-             const Strings& ignored)
-      : locked_(locked), ignored_(ignored), addressed_(file.members) {
+             Strings ignored)
+      : locked_(locked), ignored_(std::move(ignored)), addressed_(file.members) {
     ignored_.append_range(file.replaced);
     ignored_.append_range(file.excludes);
     for (const auto& [name, version] : environment.distributions()) versions_.emplace(name, version);
