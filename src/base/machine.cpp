@@ -31,6 +31,19 @@ Version host_glibc() {
 
 fs::path settings_folder() { return variable("XDG_CONFIG_HOME").value_or(expand_home("~/.config")); }
 
+fs::path state_folder() { return full_path(variable("XDG_STATE_HOME").value_or(expand_home("~/.local/state"))); }
+
+std::string host_name() {
+  utsname host{};
+  uname(&host);
+  return host.nodename;
+}
+
+std::string user_at_host() {
+  const auto user = variable("USER").or_else([] { return variable("LOGNAME"); });
+  return user.value_or(geteuid() == 0 ? "root" : std::to_string(geteuid())) + "@" + host_name();
+}
+
 std::optional<fs::path> system_certificates() {
   for (const auto* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                              "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {

@@ -91,8 +91,11 @@ Strings take_spark_arguments(const Strings& arguments) {
   // Only a job that will run has arguments of its own, unless they follow "--".
   const bool job_ends_options = command.get_name() == "submit" && command.get_parent() == &parser().app;
   bool has_job = false;
+  bool has_release = false;
   for (bool options_ended = false; !words.empty(); options_ended = options_ended || (has_job && job_ends_options)) {
     if (options_ended || !words[0].starts_with('-')) {
+      // After --release every word is an argument. One that looks like a job is taken for one, and so refused.
+      has_job = has_job || (has_release && (options_ended || !words[0].ends_with(".py")));
       (std::exchange(has_job, true) ? submission.job_arguments.emplace_back() : submission.job) = take_word(words);
     } else if (words[0] == "--") {
       options_ended = true;
@@ -100,6 +103,7 @@ Strings take_spark_arguments(const Strings& arguments) {
     } else {
       const std::string flag = cut(words[0], "=").first;
       has_job = has_job || (one_of(flag, {"-m", "--entry-point"}) && command.get_option_no_throw(flag) != nullptr);
+      has_release = has_release || flag == "--release";
       take_flag(words, command, own, submission);
     }
   }
@@ -210,6 +214,8 @@ bool wants_json() { return parser().json; }
 Subcommand Subcommand::add(const std::string& name, const std::string& summary) const {
   return Subcommand(app_->add_subcommand(name, summary)->group(summary.empty() ? "" : "Commands"));
 }
+
+std::string Subcommand::name() const { return app_->get_name(); }
 
 Subcommand& Subcommand::heading(std::string text) {
   heading_ = std::move(text);

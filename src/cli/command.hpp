@@ -34,6 +34,7 @@ class Subcommand {
   explicit Subcommand(CLI::App* app) : app_(app) {}
 
   [[nodiscard]] Subcommand add(const std::string& name, const std::string& summary) const;
+  [[nodiscard]] std::string name() const;
   /// Later options are listed under this heading.
   Subcommand& heading(std::string text);
   Subcommand& flag(const std::string& names, bool& value, const std::string& help);
@@ -50,6 +51,8 @@ class Subcommand {
 
   // Options that several commands take.
   Subcommand& entry_options(config::Flags& flags);
+  Subcommand& release_option(config::Flags& flags);
+  Subcommand& store_options(config::Flags& flags);
   Subcommand& project_options(config::Flags& flags);
   Subcommand& environment_options(config::Flags& flags);
   Subcommand& cluster_options(config::Flags& flags);

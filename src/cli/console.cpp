@@ -31,4 +31,17 @@ std::string table(const std::vector<Strings>& rows) {
   return text;
 }
 
+std::string human_duration(std::chrono::seconds duration) {
+  using namespace std::chrono_literals;
+  if (duration < 2min) return std::format("{} s", std::max(duration, 0s) / 1s);
+  if (duration < 2h) return std::format("{} min", duration / 1min);
+  return duration < 48h ? std::format("{} h", duration / 1h) : std::format("{} days", duration / 24h);
+}
+
+std::string time_ago(std::chrono::sys_seconds time) {
+  return human_duration(std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now() - time)) + " ago";
+}
+
+std::string iso_time(std::chrono::sys_seconds time) { return std::format("{:%FT%TZ}", time); }
+
 }  // namespace envship::cli

@@ -6,6 +6,7 @@
 #include "pipeline/stores.hpp"
 #include "store/collect.hpp"
 #include "store/listing.hpp"
+#include "cli/named_store.hpp"
 
 namespace envship::cli {
 namespace {
@@ -48,11 +49,6 @@ Result cache_prune(const HousekeepingArguments& arguments) {
           removal(arguments, removed.items, "item", removed.bytes)};
 }
 
-store::Store& store_of(pipeline::Stores& stores) {
-  if (!stores.has_named()) throw UsageError(Error("no store was named").hint("give --store or --cluster"));
-  return stores.open_named();
-}
-
 /// These commands have no job, so a bare word is the store.
 config::Flags with_store(config::Flags flags) {
   if (!flags.submission.job.empty()) flags.store = std::exchange(flags.submission.job, "");
@@ -65,7 +61,7 @@ Result store_list(const HousekeepingArguments& arguments) {
   Json all = Json::array();
   std::vector<Strings> rows{{"Last used", "Python", "Packages", "Size", "URI", "Pins"}};
   for (const auto& [uri, manifest, last_used, pins] : list_environments(store_of(stores))) {
-    const std::string time = std::format("{:%FT%TZ}", last_used);
+    const std::string time = iso_time(last_used);
     all.push_back({{"uri", uri},
                    {"last_used", time},
                    {"pins", pins},
@@ -123,8 +119,7 @@ void add_store(const Subcommand& envship) {
   const Subcommand store = envship.add("store", "List and prune a store");
   const auto add = [&](const std::string& name, const std::string& summary) {
     return store.add(name, summary)
-        .option("--store URI", arguments->flags.store, "The store")
-        .option("--cluster NAME", arguments->flags.profile, "Take the store from a profile")
+        .store_options(arguments->flags)
         .spark_arguments(arguments->flags.submission, "[STORE]");
   };
   add("ls", "List the published environments").runs([=] { return store_list(*arguments); });
@@ -133,7 +128,7 @@ void add_store(const Subcommand& envship) {
       .runs([=] { return store_unpin(*arguments); });
   add("gc", "Remove the environments that have not been used lately, and the layers that only they use")
       .option("--older-than AGE", arguments->age, "By default 30d")
-      .option("--keep URI", arguments->keep, "An environment to keep, whatever its age")
+      .option("--keep URI", arguments->keep, "An environment or a release to keep, whatever its age")
       .flag("--dry-run", arguments->flags.dry_run, "Only list what would go")
       .runs([=] { return store_collect(*arguments); });
 }

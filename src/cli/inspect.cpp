@@ -1,41 +1,15 @@
-// inspect and diff.
 #include <set>
 
 #include "cli/commands.hpp"
-#include "pipeline/configure.hpp"
-#include "pipeline/release.hpp"
+#include "cli/inspected.hpp"
 #include "project/left_behind.hpp"
+#include "net/url.hpp"
 
 namespace envship::cli {
 namespace {
 
 using bundle::Manifest;
 using bundle::PackedPackage;
-
-config::Flags with_env(config::Flags flags, const std::string& source) {
-  if (!source.empty()) flags.env = source;
-  return flags;
-}
-
-struct Inspected {
-  Manifest manifest;
-  std::optional<project::Project> project;
-};
-
-Inspected look_at(const config::Config& config) {
-  pipeline::Stores stores(config);
-  const describe::Source source = pipeline::choose_source(config);
-  const bool has_project = config.code.ships != config::Code::Ships::nothing;
-  if (source.is_finished() && !has_project && !config.packages.adds_any())
-    return {open_finished(stores, source).manifest};
-  // A job gets what `submit` would ship.
-  pipeline::Release release = make_release(config, stores, source, {.for_cluster = has_project});
-  return {std::move(release.bundle.manifest), has_project ? std::move(release.built.project) : std::nullopt};
-}
-
-Manifest manifest_of(const config::Flags& flags, const std::string& source) {
-  return look_at(pipeline::configure(with_env(flags, source))).manifest;
-}
 
 using Infos = std::vector<const PackageInfo*>;
 
@@ -136,41 +110,6 @@ Result overview(const Manifest& manifest) {
   return result;
 }
 
-Strings row_for_change(const std::string& name, const PackedPackage* before, const PackedPackage* after) {
-  if (before == nullptr) return {"+", name, after->info.version};
-  if (after == nullptr) return {"-", name, before->info.version};
-  return {"~", name, before->info.version + " -> " + after->info.version};
-}
-
-Result difference(const Manifest& from, const Manifest& to) {
-  std::map<std::string, std::array<const PackedPackage*, 2>> both;
-  for (const auto& package : from.packages) both[package.info.id()][0] = &package;
-  for (const auto& package : to.packages) both[package.info.id()][1] = &package;
-  Json changes = Json::array();
-  std::vector<Strings> rows;
-  for (const auto& [id, pair] : both) {
-    const auto [before, after] = pair;
-    const std::string name = cut(id, ":").second;
-    if (before != nullptr && after != nullptr && before->info.version == after->info.version &&
-        before->size == after->size)
-      continue;
-    const auto version = [](const PackedPackage* package) {
-      return package == nullptr ? Json() : Json(package->info.version);
-    };
-    changes.push_back({{"name", name}, {"from", version(before)}, {"to", version(after)}});
-    rows.push_back(row_for_change(name, before, after));
-  }
-  auto moving = to.all_layers();
-  std::erase_if(moving, [old = from.all_layers()](const auto& layer) {
-    return std::ranges::contains(old, layer.sha256, &bundle::LayerRef::sha256);
-  });
-  const auto bytes = std::ranges::fold_left(moving | std::views::transform(&bundle::LayerRef::size), 0ULL, std::plus());
-  return {
-      {{"changes", changes}, {"new_layers", moving.size()}, {"new_bytes", bytes}, {"total_bytes", to.packed_size()}},
-      table(rows) + std::format("{} would move: {} of {}\n", count_of(moving.size(), "layer"), human_size(bytes),
-                                human_size(to.packed_size()))};
-}
-
 void add_project_files(Result& result, const project::Project& project) {
   Json& listed =
       result.data["project"] = {{"folder", project.place.top}, {"travels", Json::object()}, {"stays", Json::object()}};
@@ -189,26 +128,39 @@ void add_project_files(Result& result, const project::Project& project) {
   if (stays.size() > 1) result.text += "\n" + table(stays);
 }
 
+void add_release_facts(Result& result, const config::NamedRelease& release, const ProjectFiles& files) {
+  const bundle::ReleaseRecord& record = release.record;
+  const std::string time = iso_time(std::chrono::sys_seconds(std::chrono::seconds(record.at)));
+  result.data["release"] = {{"release", record.id()}, {"uri", release.uri},      {"entry", record.entry},
+                            {"commit", record.commit}, {"clean", record.clean},  {"by", record.by},
+                            {"published", time},       {"spark", record.spark},  {"files", Json::array()}};
+  std::vector<Strings> rows{{"File", "Size"}};
+  for (const auto& [path, file] : files) {
+    result.data["release"]["files"].push_back(path);
+    rows.push_back({path, std::format("{:>8}", human_size(file.size))});
+  }
+  result.text = std::format("Release {}\nPublished {} by {}, for Spark {}\n{}\n{}", summary_of(record), time, record.by,
+                            record.spark.str(), result.text, table(rows));
+}
+
 struct InspectArguments {
   config::Flags flags;
   std::string first;
-  std::string second;
   std::string why;
   bool sbom = false;
 };
 
 Result inspect(const InspectArguments& arguments) {
-  config::Flags flags = arguments.flags;
-  const bool is_job = arguments.first.ends_with(".py");
-  if (is_job) flags.submission.job = arguments.first;
-  const config::Config config = pipeline::configure(is_job ? flags : with_env(flags, arguments.first));
-  const auto [manifest, project] = look_at(config);
+  const Inspected inspected = look_at(naming(arguments.flags, arguments.first, Scripts::are_jobs));
+  const Manifest& manifest = inspected.bundle.manifest;
   if (arguments.sbom) return {bill_of_materials(manifest), to_text(bill_of_materials(manifest), 2) + "\n"};
   Result result = overview(manifest);
   if (!arguments.why.empty()) {
     result.text = why(manifest, arguments.why);
-  } else if (project) {
-    add_project_files(result, *project);
+  } else if (inspected.release) {
+    add_release_facts(result, *inspected.release, inspected.project_files());
+  } else if (inspected.project) {
+    add_project_files(result, *inspected.project);
   }
   return result;
 }
@@ -217,24 +169,17 @@ Result inspect(const InspectArguments& arguments) {
 
 void add_inspect(const Subcommand& envship) {
   const auto arguments = std::make_shared<InspectArguments>();
-  envship.add("inspect", "Show what an artifact, an environment or a job's project holds")
+  envship.add("inspect", "Show what an artifact, an environment, a release or a job's project holds")
       .option("source SOURCE", arguments->first,
-              "Anything that --env takes, or a job, whose project's files are listed too")
+              "Anything that --env takes, or a job or a release, whose files are listed too")
+      .release_option(arguments->flags)
+      .option("--store URI", arguments->flags.store, "The store that has the release's tag")
       .option("--why PACKAGE", arguments->why, "Show what needs this package")
       .flag("--sbom", arguments->sbom, "Print a CycloneDX bill of materials")
       .entry_options(arguments->flags)
       .project_options(arguments->flags)
       .environment_options(arguments->flags)
       .runs([=] { return inspect(*arguments); });
-  envship.add("diff", "Show the packages that differ, and the bytes that would move")
-      .option("old SOURCE", arguments->first, "Anything that --env takes")
-      .option("new SOURCE", arguments->second, "Another")
-      .environment_options(arguments->flags)
-      .runs([=] {
-        if (arguments->second.empty()) throw UsageError("diff needs two environments");
-        const Manifest old = manifest_of(arguments->flags, arguments->first);
-        return difference(old, manifest_of(arguments->flags, arguments->second));
-      });
 }
 
 }  // namespace envship::cli

@@ -158,9 +158,7 @@ void RemoteSubmit::build_environment(const config::Config& config) {
 }
 
 Json RemoteSubmit::upload_code(const config::Config& config) {
-  const Interpreter reader{
-      .host =
-          find_program("python3").or_else([] { return std::optional(resolve::host_interpreter({3, 12})); }).value()};
+  const Interpreter reader{.host = resolve::any_host_interpreter()};
   const project::Project project = project::read_project(config.code, config.here, reader);
   std::map<std::string, fs::path> sent;
   spark::Properties conf = config.submission.properties(false);

@@ -8,6 +8,14 @@ Subcommand& Subcommand::entry_options(config::Flags& flags) {
       .option("--entry-point NAME", flags.console_script, "Run a console script, in place of a job's file");
 }
 
+Subcommand& Subcommand::release_option(config::Flags& flags) {
+  return option("--release RELEASE", flags.release, "In place of a job, a published one: NAME:TAG, an id or a URI");
+}
+
+Subcommand& Subcommand::store_options(config::Flags& flags) {
+  return option("--store URI", flags.store, "The store").option("--cluster NAME", flags.profile, "Take the store from a profile");
+}
+
 Subcommand& Subcommand::project_options(config::Flags& flags) {
   return heading("Project")
       .option("--include PATTERN", flags.include, "Ship files or folders of the project that would stay behind")

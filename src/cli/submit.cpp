@@ -59,7 +59,7 @@ Result deliver_and_run(const config::Config& config, const cluster::Backend& bac
 }
 
 void require_job(const config::Flags& flags) {
-  if (!flags.submission.job.empty() || !flags.module.empty() || !flags.console_script.empty()) return;
+  if (!flags.submission.job.empty() || !flags.module.empty() || !flags.console_script.empty() || !flags.release.empty()) return;
   throw UsageError(Error("no job was named").hint("envship submit [flags] job.py [arguments]"));
 }
 
@@ -109,7 +109,7 @@ Subcommand with_run_options(Subcommand command, config::Flags& flags, const std:
 void add_submit_as(Subcommand named) {
   const auto flags = std::make_shared<config::Flags>();
   const auto remote = std::make_shared<RemoteSubmit>();
-  Subcommand command = with_run_options(named.entry_options(*flags), *flags, "JOB [ARGUMENTS]");
+  Subcommand command = with_run_options(named.entry_options(*flags).release_option(*flags), *flags, "JOB [ARGUMENTS]");
   remote->add_options(command, *flags);
   command.runs([=] { return submit(*flags, *remote); });
 }

@@ -12,6 +12,15 @@ namespace {
 /// Spark 2 speaks the Arrow format from before 0.15, which later versions of pyarrow write only when told to.
 constexpr const char* old_arrow_format = "ARROW_PRE_0_15_IPC_FORMAT";
 
+/// Has the command run in `folder`, and still find the settings that variables name by relative paths.
+void move_to(const fs::path& folder, Command& command, const config::Surroundings& here) {
+  command.folder = folder;
+  for (const auto* name : {"SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR"}) {
+    if (const auto path = here.variables.get(name); path && fs::path(*path).is_relative())
+      command.variables[name] = here.working_folder / *path;
+  }
+}
+
 }  // namespace
 
 Backend::Backend(const config::Config& config) : config_(config) {
@@ -141,7 +150,7 @@ Plan Backend::plan(const Shipment& shipment) const {
   plan.launch = launch(plan, shipment);
   if (driver_is_here() && !shipment.job.checkout.empty()) {
     plan.launch.command.variables[bundle::checkout_variable(shipment.manifest)] = shipment.job.checkout;
-    plan.launch.command.folder = shipment.job.driver_folder;
+    if (!shipment.job.driver_folder.empty()) move_to(shipment.job.driver_folder, plan.launch.command, config_.here);
   }
   return plan;
 }

@@ -30,11 +30,13 @@ void send_from_here(Plan& plan, const Shipment& shipment) {
   for (const auto& layer : shipment.manifest.all_layers()) plan.locations.layers.push_back(shipment.layer_file(layer));
 }
 
-void put_layers_in_store(Plan& plan, const Shipment& shipment, const StoreOnNodes& store) {
+/// A project changes with each edit, so it goes with the submission, unless it is a release's and in a store already.
+void put_layers_in_store(Plan& plan, const Shipment& shipment, const StoreOnNodes& store, const config::Config& config) {
   plan.uploads = {.manifest = shipment.manifest};
-  plan.uploads->manifest.job.clear();
+  if (!config.release) plan.uploads->manifest.job.clear();
   plan.locations = {.launcher = shipment.launcher(store.shared_layers),
-                    .layers = store.layers_to_fetch(shipment.manifest.layers)};
+                    .layers = store.layers_to_fetch(plan.uploads->manifest.all_layers())};
+  if (config.release) return;
   for (const auto& layer : shipment.manifest.job) plan.locations.layers.push_back(shipment.layer_file(layer));
 }
 
@@ -94,7 +96,7 @@ Plan place(const Backend& backend, const config::Config& config, const Shipment&
   const StoreOnNodes store = store_on_nodes(backend, config, shipment);
   switch (backend.route()) {
     case Route::from_here: send_from_here(plan, shipment); break;
-    case Route::layers_in_store: put_layers_in_store(plan, shipment, store); break;
+    case Route::layers_in_store: put_layers_in_store(plan, shipment, store, config); break;
     case Route::everything_in_store: put_everything_in_store(plan, backend, shipment, store); break;
     case Route::image: plan.locations.installed = shipment.image.python; break;
   }

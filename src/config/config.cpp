@@ -3,6 +3,7 @@
 #include "config/virtualenv.hpp"
 #include "environment/environment.hpp"
 #include "spark/compatibility.hpp"
+#include "config/release_flags.hpp"
 
 namespace envship::config {
 namespace {
@@ -123,7 +124,9 @@ void settle_spark_version(Config& config, const Flags& flags, const MasterFacts&
   }
   if (!cluster.spark.empty()) return;
   const bool is_remote = has_own_spark || facts.lacks_spark_4;
-  cluster.spark = spark::version_for_pin(cluster.pyspark_pin, is_remote ? usual_remote_spark : Version(embedded_spark));
+  const Version likely = is_remote ? usual_remote_spark : Version(embedded_spark);
+  const bool release_decides = config.release && !facts.lacks_spark_4;
+  cluster.spark = release_decides ? config.release->record.spark : spark::version_for_pin(cluster.pyspark_pin, likely);
   cluster.spark_is_assumed = is_remote;
 }
 
@@ -136,6 +139,23 @@ Transport transport_in(const Flags& flags) {
           .image_repository = flags.image_repository};
 }
 
+/// The release's environment and project take the place of whatever the profile says of them.
+Config with_release(Config config, const Flags& flags, const MasterFacts& facts, const Lookups& lookups) {
+  if (lower(config.submission.get("spark.pyspark.virtualenv.enabled")) == "true")
+    throw Error("spark.pyspark.virtualenv.enabled is for a build, and a release runs as it was published")
+        .hint("set it to false");
+  settle_spark_version(config, flags, facts);  // Some stores are read through Spark.
+  config.release = lookups.find_release(config, flags.release);
+  if (!config.transport.store.empty() && !flags.release.contains('/')) config.transport.store = config.release->store;
+  config.packages = {.env = config.release->uri};
+  config.code = {};
+  config.cluster.pyspark_pin = config.release->record.pyspark_pin;
+  settle_spark_version(config, flags, facts);
+  // A driver on this machine runs in a copy of the release's project.
+  config.submission.anchor_paths_in(config.here.working_folder);
+  return config;
+}
+
 }  // namespace
 
 void Packages::add(const std::string& package) {
@@ -143,6 +163,12 @@ void Packages::add(const std::string& package) {
   if (kind == "conda" && !name.empty()) return conda.push_back(name);
   if (kind == "hf" && !name.empty()) return models.push_back(name);
   wheels.push_back(package);
+}
+
+std::string Config::job_name() const {
+  if (!code.module.empty() || !code.console_script.empty()) return code.module + code.console_script;
+  const fs::path file = release ? release->record.name : submission.job;
+  return file.extension() == ".py" ? file.stem() : file.filename();
 }
 
 bundle::JobSecrets Config::secrets() const {
@@ -162,6 +188,7 @@ bundle::JobSecrets Config::secrets() const {
 }
 
 Config merge(const Flags& typed, const Implied& implied, const Surroundings& here, const Lookups& lookups) {
+  if (!typed.release.empty()) refuse_changes_to_release(typed);
   const auto script = script_named(typed.submission.job, here);
   Flags flags = with_profile(typed, here);
   if (!implied.master.empty()) {
@@ -192,6 +219,7 @@ Config merge(const Flags& typed, const Implied& implied, const Surroundings& her
   const MasterFacts facts = lookups.facts_of(cluster.master);
   const bool implies_cluster_mode = facts.is_gateway || cluster.master == "yarn-cluster";
   cluster.deploy_mode = config.submission.get("spark.submit.deployMode", implies_cluster_mode ? "cluster" : "client");
+  if (!flags.release.empty()) return with_release(std::move(config), flags, facts, lookups);
   cluster.pyspark_pin = lookups.pyspark_pin(config);
   settle_spark_version(config, flags, facts);
   return with_virtualenv_settings(std::move(config), lookups);

@@ -6,6 +6,7 @@
 #include "config/profile.hpp"
 #include "environment/target.hpp"
 #include "spark/installation.hpp"
+#include "bundle/release_record.hpp"
 
 namespace envship::config {
 
@@ -81,10 +82,19 @@ struct Transport {
   std::string image_repository;
 };
 
+/// What --release names, as it stood when the command began.
+struct NamedRelease {
+  std::string store;  ///< Its URI.
+  std::string uri;
+  bundle::ReleaseRecord record;
+};
+
 /// Everything that the user has said, by flag, profile or variable. Nothing later reads one of those, or changes this.
 struct Config {
   Surroundings here;
   std::string profile;
+  /// If this is set, `packages` has only its URI, and `code` ships nothing.
+  std::optional<NamedRelease> release;
   Packages packages;
   Code code;
   Target target;
@@ -96,6 +106,8 @@ struct Config {
   bool dry_run = false;
   bool with_secrets = false;  ///< The settings go to the Python module, and not to a screen.
 
+  /// What people would call the job, with no suffix. Empty where there is none.
+  [[nodiscard]] std::string job_name() const;
   /// Throws for one that is not set. Only a command that runs the job asks.
   [[nodiscard]] bundle::JobSecrets secrets() const;
 };
@@ -124,6 +136,7 @@ struct Lookups {
   std::function<std::string(const Config& so_far)> pyspark_pin = [](const Config&) { return ""; };
   /// Fetches a file from a store, with the settings so far.
   std::function<fs::path(const Config& so_far, const std::string& uri)> download;
+  std::function<NamedRelease(const Config& so_far, const std::string& name)> find_release;
 };
 
 /// A flag wins over the profile, that over what is implied, that over Spark's defaults, and those over variables.

@@ -6,6 +6,8 @@ namespace envship::config {
 
 /// A command line as it was typed. Only the parser writes one, and only `merge` reads one.
 struct Flags {
+  std::string release;  ///< In place of the environment and the project.
+
   // The environment
   std::string env;
   std::string conda_name;

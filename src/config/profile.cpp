@@ -122,7 +122,7 @@ void apply_cluster(Flags& flags, const ProfileFile& nearest, const Surroundings&
 }  // namespace
 
 Surroundings Surroundings::of_process() {
-  return {Environ::of_process(), fs::current_path(), envship::settings_folder()};
+  return {Environ::of_process(), fs::current_path(), envship::settings_folder(), envship::state_folder()};
 }
 
 Flags with_profile(Flags flags, const Surroundings& here) {

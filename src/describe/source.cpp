@@ -140,7 +140,7 @@ Source named_source(const std::string& env, const Environ& variables) {
   if (env == "node-python") return {SourceKind::node_python};
   if (env.contains("://")) return {SourceKind::published, env};
   const fs::path path = full_path(expand_home(env));
-  if (path.parent_path().filename() == "envs" && path.extension() == ".json")
+  if (one_of(path.parent_path().filename().native(), {"envs", "releases"}) && path.extension() == ".json")
     return {SourceKind::published, "file://" + path.native()};
   if (fs::is_directory(path)) return classify_folder(path);
   if (fs::exists(path)) return classify_file(path);

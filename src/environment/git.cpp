@@ -61,4 +61,25 @@ Strings tracked_files(const fs::path& repository) {
   return paths;
 }
 
+Provenance provenance_of(const fs::path& repository, const std::vector<fs::path>& inputs) {
+  const Outcome head = run({.arguments = {"git", "--git-dir", repository / ".git", "rev-parse", "--verify", "HEAD"}});
+  if (head.status != 0) return {};
+  // `status` runs the repository's own filters, so here git is left to refuse another user's. That one is not known to
+  // be clean.
+  const Outcome changes =
+      run({.arguments = {"git", "-c", "core.fsmonitor=false", "status", "--porcelain", "--untracked-files=no"},
+           .variables = {{"GIT_OPTIONAL_LOCKS", "0"}, {"GIT_INDEX_FILE", std::nullopt}, {"GIT_DIR", std::nullopt}},
+           .folder = repository});
+  const Strings tracked = tracked_files(repository);
+  const auto is_tracked = [&](const fs::path& file) {
+    return std::ranges::binary_search(tracked, file.lexically_relative(repository).native());
+  };
+  const auto is_new = [&](const fs::path& input) {
+    return !is_tracked(input) && is_inside(input, repository) && fs::is_regular_file(input) &&
+           !is_tracked(fs::canonical(input));
+  };
+  return {std::string(trim(head.out)),
+          changes.status == 0 && changes.out.empty() && std::ranges::none_of(inputs, is_new)};
+}
+
 }  // namespace envship

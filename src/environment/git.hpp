@@ -20,4 +20,12 @@ struct GitListing {
 /// Every tracked file of the repository, sorted.
 [[nodiscard]] Strings tracked_files(const fs::path& repository);
 
+struct Provenance {
+  std::string commit;  ///< Empty before the first one.
+  bool is_clean = false;
+};
+
+/// A tree is clean if no tracked file has changed, and git tracks each of the `inputs` that is a file in it.
+[[nodiscard]] Provenance provenance_of(const fs::path& repository, const std::vector<fs::path>& inputs);
+
 }  // namespace envship

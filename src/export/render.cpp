@@ -75,8 +75,7 @@ std::string job_or_blank(const spark::Submission& submission) {
 }
 
 std::string name_of_job(const config::Config& config) {
-  const std::string named = config.code.module + config.code.console_script;
-  return named.empty() ? fs::path(job_or_blank(config.submission)).stem().native() : named;
+  return config.job_name().empty() ? "JOB" : config.job_name();
 }
 
 spark::Properties conf_of(const spark::Submission& submission) {

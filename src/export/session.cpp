@@ -18,7 +18,7 @@ Json paths_to_watch(const std::optional<project::Project>& project) {
 
 Rendered for_python_module(const config::Config& config, const cluster::Backend& backend) {
   pipeline::Stores stores(config);
-  const auto [release, plan, published] = deliver(config, stores, backend, pipeline::Then::hand_to_session);
+  const auto [release, plan, published, copy] = deliver(config, stores, backend, pipeline::Then::hand_to_session);
   const auto address = plan.launch.command.variables.find("SPARK_LOCAL_IP");
   return as_json({{"local_address", address == plan.launch.command.variables.end() ? "" : address->second.value_or("")},
                   {"conf", fit_to_print(config, plan).properties(false)},

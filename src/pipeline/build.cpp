@@ -104,7 +104,7 @@ Source find_source(const config::Config& config) {
 }
 
 void announce(const Source& source, const config::Config& config) {
-  report::note("Using " + source.str());
+  report::note("Using " + (config.release ? "the release " + summary_of(config.release->record) : source.str()));
   const bool has_parts = source.is_installed() || (source.format != nullptr && source.format->has_extras_and_groups);
   if (!has_parts && !(config.packages.extras.empty() && config.packages.groups.empty()))
     report::warn(std::format("ignoring --extra and --group: {} has neither", source.str()));
@@ -180,6 +180,7 @@ Built build(const config::Config& config, Stores& stores, const Source& source, 
   Built built = build_on(adopt(installed::read_bundle(local), order), config, order, has_project(local.manifest));
   if (!built.project && !local.manifest.job.empty())
     built.project = project::whole_folder(installed::extract_job_layer(local));
+  if (config.release) built.project.value().entry = config.release->record.entry;
   return built;
 }
 

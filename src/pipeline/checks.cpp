@@ -41,6 +41,12 @@ void enforce(const config::Config& config, const std::function<check::Findings()
     throw Error("this would fail on the cluster\n{}", join(errors, "\n")).hint("--no-check goes ahead all the same");
 }
 
+void require_target_suits(const Target& target, const bundle::Manifest& manifest) {
+  if (!target.chosen || target.platform.arch == manifest.arch) return;
+  throw Error("the release is for {}, and the target is {}", manifest.arch, target.platform.arch)
+      .hint("publish it again with this --target");
+}
+
 }  // namespace
 
 check::Findings findings_for(const config::Config& config, const Release& release, const Use& use) {
@@ -48,7 +54,8 @@ check::Findings findings_for(const config::Config& config, const Release& releas
   subject.nodes_see_checkout = use.nodes_see_checkout;
   const bool has_files = release.detail == Release::Detail::files;
   std::function<fs::path()> launcher;
-  if (has_files || release.home == nullptr || use.starts_here) launcher = [&] { return release.local_launcher(); };
+  const bool has_imports_to_try = use.starts_here && !config.release;
+  if (has_files || release.home == nullptr || has_imports_to_try) launcher = [&] { return release.local_launcher(); };
   try {
     return has_files ? check::check_all(subject, launcher)
                      : check::check_finished(subject, release.bundle.manifest.glibc, launcher);
@@ -64,7 +71,9 @@ void check_release(const config::Config& config, const Release& release, const U
   // Of a finished bundle, only the project is new. The nodes' own Python is not at hand to check it with.
   const bool has_news =
       release.detail == Release::Detail::files || (release.detail == Release::Detail::outline && release.built.project);
-  if (has_news) enforce(config, [&] { return findings_for(config, release, use); });
+  if (config.release) require_target_suits(config.target, release.bundle.manifest);
+  // A release was checked when it was published, though perhaps for another Spark.
+  if (has_news || config.release) enforce(config, [&] { return findings_for(config, release, use); });
 }
 
 void check_binaries(const config::Config& config, const Built& built, const Selection& selection, Base base) {

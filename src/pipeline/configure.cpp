@@ -5,6 +5,7 @@
 #include "describe/pyspark_pin.hpp"
 #include "pipeline/build.hpp"
 #include "pipeline/stores.hpp"
+#include "pipeline/named_releases.hpp"
 
 namespace envship::pipeline {
 namespace {
@@ -14,6 +15,11 @@ fs::path download_requirements(const config::Config& config, const std::string& 
   if (!Stores(config).open(uri.substr(0, uri.rfind('/') + 1)).get(file.filename(), file))
     throw Error("{} does not exist", uri).hint("correct spark.pyspark.virtualenv.requirements");
   return file;
+}
+
+config::NamedRelease release_named(const config::Config& config, const std::string& name) {
+  Stores stores(config);
+  return look_up_release(stores, name);
 }
 
 std::string pyspark_pin_of(const config::Config& config) {
@@ -32,7 +38,8 @@ config::Config configure(const config::Flags& flags, const config::Implied& impl
                {.facts_of = [](const std::string& master) { return cluster::kind_of(master).facts; },
                 .find_spark = [&] { return spark::find_installation(here.variables); },
                 .pyspark_pin = pyspark_pin_of,
-                .download = download_requirements});
+                .download = download_requirements,
+ .find_release = release_named});
 }
 
 }  // namespace envship::pipeline

@@ -45,14 +45,23 @@ store::Published push_image(const config::Config& config, const Release& release
   return {.uri = pushed.reference, .uploaded = pushed.pushed_layers, .uploaded_bytes = pushed.pushed_bytes};
 }
 
-cluster::Job job_of(const config::Config& config, const project::Project& project) {
-  const project::EntryPoint& entry = project.entry;
-  cluster::Job job{.title = entry.title(), .script = config.code.script, .checkout = project.place.top};
-  // The server starts a run at the top of its mounts, wherever among them the command had been typed.
-  if (!config.code.mount.empty()) job.driver_folder = project.place.on_disk(project.layout.working_folder.value_or(""));
+cluster::Job job_for(const project::EntryPoint& entry, const std::optional<project::Project>& project) {
+  cluster::Job job{.title = entry.title()};
   if (entry.kind == project::EntryPoint::Kind::none) return job;
   job.starter = [entry] { return public_file(entry.starter_name(), entry.starter_text()); };
-  job.in_image = project_in_image(project) / entry.file_in_layer();
+  if (project) job.in_image = project_in_image(*project) / entry.file_in_layer();
+  return job;
+}
+
+cluster::Job job_of(const config::Config& config, const std::optional<project::Project>& project) {
+  if (config.release) return job_for(config.release->record.entry, project);
+  if (!project) return {};
+  cluster::Job job = job_for(project->entry, project);
+  job.script = config.code.script;
+  job.checkout = project->place.top;
+  // The server starts a run at the top of its mounts, wherever among them the command had been typed.
+  if (!config.code.mount.empty())
+    job.driver_folder = project->place.on_disk(project->layout.working_folder.value_or(""));
   return job;
 }
 
@@ -102,9 +111,11 @@ void hold_local_files(const cluster::Plan& plan) {
 
 /// Whatever the route, the store that the environment came from must learn that it is still wanted.
 void note_use_at_home(const config::Config& config, const Delivery& delivery, const describe::Source& source) {
-  if (delivery.release.home == nullptr || config.dry_run || delivery.published.uri == source.path) return;
+  if (delivery.release.home == nullptr || config.dry_run) return;
+  const std::string id = store::split_published_uri(source.path).second;
+  if (delivery.published.uri == delivery.release.home->uri() + "/" + store::manifest_name(id)) return;
   try {
-    store::note_use(*delivery.release.home, store::split_published_uri(source.path).second);
+    store::note_use(*delivery.release.home, id);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a user may just read the store, and then it is its owners'
                             // to keep
   }
@@ -113,7 +124,11 @@ void note_use_at_home(const config::Config& config, const Delivery& delivery, co
 void ship(const config::Config& config, Stores& stores, const cluster::Backend& backend, Delivery& delivery,
           Then then) {
   cluster::Shipment shipment = shipment_of(delivery.release);
-  if (const auto& project = delivery.release.built.project) shipment.job = job_of(config, *project);
+  shipment.job = job_of(config, delivery.release.built.project);
+  if (config.release && backend.driver_is_here() && (then == Then::run || then == Then::print)) {
+    delivery.copy = std::make_shared<ProjectCopy>(config.here.state_folder / "envship/work" / shipment.run_name);
+    delivery.copy->make_for(shipment.job, config, delivery.release);
+  }
   shipment.spark = spark_for(config, backend, then);
   if (backend.route() == Route::image) {
     delivery.published = push_image(config, delivery.release);
@@ -165,7 +180,7 @@ store::Published publish(store::Store& store, const Release& release, const clus
 }
 
 std::string pin_label_for(const config::Config& config) {
-  std::string label = config.code.script.value_or("").stem().native() + config.code.module + config.code.console_script;
+  std::string label = config.job_name();
   std::ranges::replace_if(label, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   return label.empty() ? "environment" : label.substr(0, 60);
 }

@@ -3,6 +3,7 @@
 #include "cluster/backend.hpp"
 #include "pipeline/release.hpp"
 #include "store/publish.hpp"
+#include "pipeline/project_copy.hpp"
 
 namespace envship::pipeline {
 
@@ -11,6 +12,7 @@ struct Delivery {
   Release release;
   cluster::Plan plan;
   store::Published published;  ///< Its URI is that of the environment or the image, or empty if neither was needed.
+  std::shared_ptr<ProjectCopy> copy;  ///< For a release whose driver is on this machine.
 };
 
 /// What the command does with the plan.

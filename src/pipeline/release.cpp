@@ -56,6 +56,14 @@ void pack_project(Release& release, const config::Config& config) {
   output::set_project(release.bundle, files, release.built.environment.python);
 }
 
+/// Someone who names an old URI may well expect its code too.
+void say_if_code_is_replaced(const bundle::Manifest& published, const Release& release, const describe::Source& source) {
+  const auto& job = release.bundle.manifest.job;
+  if (published.job.empty() || job.empty() || published.job[0].sha256 == job[0].sha256) return;
+  report::warn(std::format("--env holds other code than this; only its environment is used, with the code that is here{}",
+                           store::is_release_uri(source.path) ? "\nto run its own code, give it to --release" : ""));
+}
+
 }  // namespace
 
 fs::path Release::layer_file(const bundle::LayerRef& layer) const {
@@ -88,6 +96,7 @@ fs::path Release::local_launcher(const std::string& shared_layers) const {
 }
 
 Release make_release(const config::Config& config, Stores& stores, const describe::Source& source, const Goal& goal) {
+  if (config.release && !goal.needs_files) return open_release(stores, *config.release);
   Release release{.detail = detail_needed(config.packages, source, goal)};
   if (source.kind == describe::Source::Kind::published)
     release.home = &stores.open(store::split_published_uri(source.path).first);
@@ -101,7 +110,20 @@ Release make_release(const config::Config& config, Stores& stores, const describ
     pack_environment(release, config);
     if (release.built.project) pack_project(release, config);
   });
+  if (source.is_finished() && config.code.ships == config::Code::Ships::project && config.code.mount.empty() &&
+      config.code.notebook_folder.empty())
+    say_if_code_is_replaced(open_finished(stores, source).manifest, release, source);
   if (!config.code.turn.empty()) release.bundle.manifest.variables["ENVSHIP_TURN"] = config.code.turn;
+  return release;
+}
+
+Release open_release(Stores& stores, const config::NamedRelease& named) {
+  Release release{.detail = Detail::outline,
+                  .bundle = open_finished(stores, {describe::Source::Kind::published, named.uri}),
+                  .home = &stores.open(named.store)};
+  release.built.environment = installed::outline_of(release.bundle.manifest);
+  for (const bundle::PackedPackage& package : release.bundle.manifest.packages)
+    release.statistics.add({.info = package.info}, {.size = package.size, .files = package.files}, true);
   return release;
 }
 

@@ -32,6 +32,9 @@ struct Release {
 [[nodiscard]] Release make_release(const config::Config& config, Stores& stores, const describe::Source& source,
                                    const Goal& goal = {});
 
+/// A release as it was published. Only its manifest is read.
+[[nodiscard]] Release open_release(Stores& stores, const config::NamedRelease& named);
+
 /// "12 packages, 61.0 MB (210.3 MB unpacked), 11 reused"
 [[nodiscard]] std::string summary_of(const output::Statistics& statistics, std::uint64_t packed_size);
 /// The same, and "34 project files (1 over 10 MB left behind)".

@@ -36,12 +36,11 @@ Command under_spark(const config::Config& config, const fs::path& script) {
 
 store::Store& Stores::open(const std::string& uri) {
   const std::scoped_lock lock(mutex_);
-  auto& opened = opened_[uri];
-  if (!opened) {
-    opened = store::open_store(uri, {config_.submission.properties(true),
-                                     [this](const fs::path& script) { return under_spark(config_, script); }});
-  }
-  return *opened;
+  if (opened_.contains(uri)) return *opened_[uri];
+  const std::shared_ptr<store::Store> store = store::open_store(
+      uri, {config_.submission.properties(true), [this](const fs::path& script) { return under_spark(config_, script); }});
+  // By whatever names a store is asked for, it is one object.
+  return *(opened_[uri] = opened_.try_emplace(store->uri(), store).first->second);
 }
 
 bool Stores::has_named() const {

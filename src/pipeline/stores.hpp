@@ -22,7 +22,7 @@ class Stores {
  private:
   const config::Config& config_;
   std::mutex mutex_;
-  std::map<std::string, std::unique_ptr<store::Store>> opened_;
+  std::map<std::string, std::shared_ptr<store::Store>> opened_;
 };
 
 }  // namespace envship::pipeline

@@ -2,9 +2,15 @@
 
 #include "bundle/project_layout.hpp"
 #include "document/documents.hpp"
+#include "bundle/entry.hpp"
 
 namespace envship::project {
 namespace {
+
+const std::map<EntryPoint::Kind, std::string> kind_names{{EntryPoint::Kind::script, "script"},
+                                                         {EntryPoint::Kind::module, "module"},
+                                                         {EntryPoint::Kind::function, "function"},
+                                                         {EntryPoint::Kind::installed_script, "installed script"}};
 
 std::string declared_in_pyproject(const fs::path& file, const std::string& name) {
   if (!fs::exists(file)) return "";
@@ -67,6 +73,21 @@ std::string EntryPoint::starter_text() const {
 
 std::string EntryPoint::file_in_layer() const {
   return kind == Kind::script ? name : joined(bundle::runtime_folder, starter_name());
+}
+
+void to_json(Json& json, const EntryPoint& entry) {
+  json = {{"kind", kind_names.at(entry.kind)}, {"name", entry.name}, {"module", entry.module}, {"function", entry.function}};
+}
+
+void from_json(const Json& json, EntryPoint& entry) {
+  entry = {.name = json.at("name"), .module = json.at("module"), .function = json.at("function")};
+  for (const auto& [kind, name] : kind_names) {
+    if (json.at("kind") == name) entry.kind = kind;
+  }
+  const bool may_have_folders = entry.kind == EntryPoint::Kind::script;
+  if (entry.kind == EntryPoint::Kind::none || !bundle::is_safe_path(entry.name) ||
+      (!may_have_folders && entry.name.contains('/')))
+    throw Error("{} is not an entry point", to_text(json)).hint("publish the release again");
 }
 
 EntryPoint entry_point_of(const config::Code& code, const Place& place) {

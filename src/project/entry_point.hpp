@@ -29,6 +29,9 @@ struct EntryPoint {
   [[nodiscard]] std::string file_in_layer() const;
 };
 
+void to_json(Json& json, const EntryPoint& entry);
+void from_json(const Json& json, EntryPoint& entry);
+
 [[nodiscard]] EntryPoint entry_point_of(const config::Code& code, const Place& place);
 
 }  // namespace envship::project

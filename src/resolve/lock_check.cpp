@@ -158,12 +158,7 @@ std::size_t count_met(const Strings& questions, const std::vector<StandIn>& stan
   for (const StandIn& package : stand_ins) write_stand_in(package, folder);
   const auto meet_up_to = [&](std::size_t last) {
     const Strings asked(questions.begin(), questions.begin() + static_cast<std::ptrdiff_t>(last) + 1);
-    Command compile = uv_command({"pip", "compile", "--no-config", "--no-index", "--prerelease=allow", "--find-links",
-                                  net::file_url(folder), scratch_file("lines.in", join(asked, "\n"))});
-    compile.arguments.append_range(for_target);
-    compile.variables.insert_or_assign("UV_FIND_LINKS", std::nullopt);
-    compile.variables.insert_or_assign("UV_EXCLUDE_NEWER", std::nullopt);
-    return run(compile).status == 0;
+    return run(offline_compile(asked, folder, for_target)).status == 0;
   };
   if (meet_up_to(questions.size() - 1)) return questions.size();
   return *std::ranges::partition_point(std::views::iota(0UZ, questions.size() - 1), meet_up_to);

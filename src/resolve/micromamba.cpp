@@ -127,4 +127,9 @@ fs::path host_interpreter(const Version& python) {
   return create_conda_prefix(request) / ("bin/python" + python.series().str());
 }
 
+fs::path any_host_interpreter() {
+  const auto own = find_program("python3");
+  return own ? *own : host_interpreter({3, 12});
+}
+
 }  // namespace envship::resolve

@@ -29,5 +29,7 @@ struct Unsolvable : Error {
 [[nodiscard]] Strings interpreter_specs(const std::string& python);
 /// An interpreter of this series that runs on this machine.
 [[nodiscard]] fs::path host_interpreter(const Version& python);
+/// The user's own Python if there is one, for work that any will do.
+[[nodiscard]] fs::path any_host_interpreter();
 
 }  // namespace envship::resolve

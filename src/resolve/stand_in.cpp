@@ -7,6 +7,8 @@
 #include <memory>
 
 #include "base/file.hpp"
+#include "net/url.hpp"
+#include "resolve/uv_command.hpp"
 
 namespace envship::resolve {
 
@@ -35,6 +37,15 @@ fs::path write_stand_in(const StandIn& package, const fs::path& folder) {
   }
   require(archive_write_close(zip.get()) == ARCHIVE_OK);
   return path;
+}
+
+Command offline_compile(const Strings& requirements, const fs::path& folder, const Strings& flags) {
+  Command compile = uv_command({"pip", "compile", "--no-config", "--no-index", "--prerelease=allow", "--find-links",
+                                net::file_url(folder), scratch_file("lines.in", join(requirements, "\n"))});
+  compile.arguments.append_range(flags);
+  compile.variables.insert_or_assign("UV_FIND_LINKS", std::nullopt);
+  compile.variables.insert_or_assign("UV_EXCLUDE_NEWER", std::nullopt);
+  return compile;
 }
 
 }  // namespace envship::resolve

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/process.hpp"
 
 namespace envship::resolve {
 
@@ -14,5 +15,7 @@ struct StandIn {
 
 /// Writes a wheel that has nothing but metadata into the folder, and returns its path.
 fs::path write_stand_in(const StandIn& package, const fs::path& folder);
+/// The command that resolves `requirements` with nothing but the stand-ins in `folder`.
+[[nodiscard]] Command offline_compile(const Strings& requirements, const fs::path& folder, const Strings& flags);
 
 }  // namespace envship::resolve

@@ -124,6 +124,22 @@ void Submission::apply(const Settings& settings) {
   }
 }
 
+void Submission::anchor_paths_in(const fs::path& folder) {
+  const auto anchor_list = [&](const char* key) {
+    const Strings entries = split(get(key), ",");
+    Strings anchored = entries;
+    for (std::string& entry : anchored) {
+      if (!entry.contains(":/")) entry = folder / entry;
+    }
+    if (anchored != entries) set(key, join(anchored, ","));
+  };
+  for (const FileList& list : file_lists) anchor_list(list.key);
+  anchor_list("spark.kubernetes.executor.podTemplateFile");
+  for (const auto& [flag, value] : other_flags_ | std::views::pairwise) {
+    if (one_of(flag, {"--properties-file", "--extra-properties-file", "--keytab"})) value = folder / value;
+  }
+}
+
 Concealed Submission::conceal_secrets(const fs::path& path) {
   Properties secrets = properties(false);
   std::erase_if(secrets, [&](const auto& setting) {

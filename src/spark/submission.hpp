@@ -61,6 +61,8 @@ class Submission {
   [[nodiscard]] const Strings& other_flags() const { return other_flags_; }
 
   void apply(const Settings& settings);
+  /// Makes the paths of the user's files absolute, for a spark-submit that runs in another folder than this one.
+  void anchor_paths_in(const fs::path& folder);
   /// Moves every setting that may be a secret into files whose names start with `path`, and has Spark hide them too.
   [[nodiscard]] Concealed conceal_secrets(const fs::path& path);
   /// The flags for spark-submit, without the job.

@@ -5,6 +5,7 @@
 #include "base/hash.hpp"
 #include "base/report.hpp"
 #include "store/listing.hpp"
+#include "store/tags.hpp"
 
 namespace envship::store {
 namespace {
@@ -32,6 +33,12 @@ Strings layers_named_by(Store& store, const Object& manifest) {
   return layers;
 }
 
+Strings tagged_manifests(Store& store) {
+  Strings ids;
+  for (const Tag& tag : list_tags(store)) ids.append_range(tag.kept() | std::views::transform(&ReleaseAddress::manifest));
+  return ids;
+}
+
 class Collector {
  public:
   Collector(Store& store, bool dry_run) : store_(store), dry_run_(dry_run) { renew_mark(); }
@@ -51,6 +58,7 @@ class Collector {
     std::vector<Object> objects = list_own(store_, "files");
     objects.append_range(list_own(store_, "layers"));
     const auto manifests = list_own(store_, "envs");
+    const auto releases = list_own(store_, "releases");
     const auto leases = list_own(store_, "leases");
     const auto pins = list_own(store_, "pins");
     const auto published = manifests | std::views::transform(id_in) | std::ranges::to<std::set>();
@@ -64,6 +72,7 @@ class Collector {
 
     std::set<std::string> kept(keep.begin(), keep.end());
     kept.insert_range(pins | std::views::transform(id_in));
+    kept.insert_range(tagged_manifests(store_));
     for (const Object& manifest : manifests) {
       if (manifest.modified > cutoff) kept.insert(id_in(manifest));
     }
@@ -79,7 +88,8 @@ class Collector {
     for (const Object& manifest : manifests | std::views::filter(is_kept))
       needed.insert_range(layers_named_by(store_, manifest));
 
-    // Manifests go first, so that none is ever left without its layers.
+    // What names others goes first, so that no release is ever left without its manifest, nor that without its layers.
+    remove_unless(releases, is_kept);
     remove_unless(manifests, is_kept);
     remove_unless(leases, is_kept);
     remove_unless(objects, [&](const Object& object) { return needed.contains(object.name); });

@@ -4,6 +4,11 @@
 #include "cache/cache.hpp"
 
 namespace envship::store {
+namespace {
+
+std::string hex_digits(std::size_t count) { return join(Strings(count, "[0-9a-f]"), ""); }
+
+}  // namespace
 
 std::string layer_name(const bundle::LayerRef& layer) { return "layers/" + layer.file_name(); }
 
@@ -17,9 +22,13 @@ std::string file_name(const fs::path& file) {
                      file.filename());
 }
 
+bool is_release_uri(const std::string& uri) {
+  return matches_glob(uri, std::format("*/releases/{}-{}.json", hex_digits(64), hex_digits(16)));
+}
+
 std::pair<std::string, std::string> split_published_uri(const std::string& uri) {
-  const std::size_t at = uri.rfind("/envs/");
-  const std::string id = at == std::string::npos ? "" : cut(uri.substr(at + 6), ".json").first;
+  const std::size_t at = uri.rfind(is_release_uri(uri) ? "/releases/" : "/envs/");
+  const std::string id = at == std::string::npos ? "" : cut(cut(cut(uri.substr(at + 1), "/").second, ".json").first, "-").first;
   if (!is_sha256_hex(id))
     throw Error("{} is not a published environment", uri).hint("`envship publish` prints one: STORE/envs/ID.json");
   return {uri.substr(0, at), id};
@@ -28,9 +37,9 @@ std::pair<std::string, std::string> split_published_uri(const std::string& uri) 
 std::vector<Object> list_own(Store& store, const std::string& folder) {
   static const std::map<std::string, std::pair<std::size_t, std::string>> hash_then{
       {"layers", {64, ".layer"}}, {"pins", {64, "-?*"}}, {"envs", {64, ".json"}}, {"leases", {64, "-*-[0-9]*"}},
-      {"files", {32, "/?*"}},     {"tmp", {32, ""}},     {"collecting", {32, ""}}};
+      {"files", {32, "/?*"}},     {"tmp", {32, ""}},     {"collecting", {32, ""}}, {"releases", {64, "-" + hex_digits(16) + ".json"}}};
   const auto& [digits, rest] = hash_then.at(folder);
-  const std::string pattern = std::format("{}/{}{}", folder, join(Strings(digits, "[0-9a-f]"), ""), rest);
+  const std::string pattern = std::format("{}/{}{}", folder, hex_digits(digits), rest);
   std::vector<Object> objects = store.list(folder);
   std::erase_if(objects, [&](const Object& object) { return !matches_glob(object.name, pattern); });
   return objects;

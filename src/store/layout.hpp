@@ -21,12 +21,13 @@ inline constexpr const char* store_mark = "envship-store.json";
 /// A name that follows the file's content and keeps its own name, which Spark passes on to the job.
 [[nodiscard]] std::string file_name(const fs::path& file);
 
-/// The store and the id in a published environment's URI.
+[[nodiscard]] bool is_release_uri(const std::string& uri);
+/// The store and the manifest's id in the URI of a published environment or of a release.
 [[nodiscard]] std::pair<std::string, std::string> split_published_uri(const std::string& uri);
 /// A pin is a lease that lasts until it is removed by its name.
 [[nodiscard]] std::string pin_object(const std::string& id, const std::string& name);
 [[nodiscard]] std::string pin_name_in(const Object& pin);
-/// Of a manifest, a lease or a pin.
+/// The manifest's id in the name of a manifest, a release, a lease or a pin.
 [[nodiscard]] std::string id_in(const Object& object);
 
 /// The objects of a folder whose names envship gave. A store may share its place with other data, or be a mistyped

@@ -14,14 +14,18 @@ std::optional<bundle::Manifest> parse_or_warn(Store& store, const Object& manife
   }
 }
 
+std::map<std::string, Time> last_uses(Store& store) {
+  std::map<std::string, Time> uses;
+  for (const Object& lease : list_own(store, "leases")) uses[id_in(lease)] = std::max(uses[id_in(lease)], lease.modified);
+  return uses;
+}
+
 std::vector<Listed> list_environments(Store& store) {
   const auto manifests = list_own(store, "envs");
+  std::map<std::string, Time> uses = last_uses(store);
   std::map<std::string, Listed> by_id;
-  for (const Object& manifest : manifests) by_id[id_in(manifest)].last_used = manifest.modified;
-  for (const Object& lease : list_own(store, "leases")) {
-    Time& last_used = by_id[id_in(lease)].last_used;
-    last_used = std::max(last_used, lease.modified);
-  }
+  for (const Object& manifest : manifests)
+    by_id[id_in(manifest)].last_used = std::max(manifest.modified, uses[id_in(manifest)]);
   for (const Object& pin : list_own(store, "pins")) by_id[id_in(pin)].pins.push_back(pin_name_in(pin));
   concurrent_for(manifests.size(), 8, [&](std::size_t i) {
     const auto text = get_text(store, manifests[i].name);

@@ -11,6 +11,9 @@ struct Listed {
   Strings pins;
 };
 
+/// By manifest's id, to the day.
+[[nodiscard]] std::map<std::string, Time> last_uses(Store& store);
+
 /// The most recently used first. A manifest that cannot be read is passed over, with a warning.
 [[nodiscard]] std::vector<Listed> list_environments(Store& store);
 
