@@ -62,6 +62,7 @@ def clean_variables(work):
         "ENVSHIP_CACHE_DIR": str(work / "cache"),
         "ENVSHIP_NODE_CACHE": str(work / "node"),
         "XDG_CONFIG_HOME": str(work / "config"),
+        "XDG_STATE_HOME": str(work / "state"),
         "UV_CACHE_DIR": str(toolchain.CACHE / "uv"),
         "MAMBA_ROOT_PREFIX": str(toolchain.CACHE / "mamba"),
         "SPARK_LOCAL_IP": "127.0.0.1",

@@ -125,6 +125,20 @@ int supervise(pid_t child, std::array<Stream, 2> streams, Fd feed, std::string_v
   }
 }
 
+/// A terminal sends Ctrl-C to the whole foreground group, so that a job's Python hears of it as well as its JVM. A
+/// process that leads a session with no terminal does the same for its own group.
+void pass_on(int signal, pid_t child) {
+  const Fd terminal = Fd::try_open("/dev/tty");
+  if (signal == SIGINT && terminal && tcgetpgrp(terminal.get()) == getpgrp()) return;
+  if (signal == SIGINT && !terminal && getsid(0) == getpid()) {
+    const auto handler = std::signal(SIGINT, SIG_IGN);
+    kill(0, SIGINT);
+    std::signal(SIGINT, handler);
+  } else {
+    kill(child, signal);
+  }
+}
+
 /// Signals what a child left behind. A killed JVM does not stop the Python driver that it started.
 void signal_orphans(int signal) {
   const auto children = try_read_file(std::format("/proc/self/task/{}/children", getpid()));
@@ -176,9 +190,7 @@ int run_in_foreground(const Command& command, const Sink& out, const Sink& err, 
     const int signal = take_interrupt();
     if (signal == 0) return;
     interrupted = true;
-    // A terminal sends Ctrl-C to the whole foreground group, the child included.
-    const Fd terminal = Fd::try_open("/dev/tty");
-    if (signal != SIGINT || !terminal || tcgetpgrp(terminal.get()) != getpgrp()) kill(child, signal);
+    pass_on(signal, child);
   };
   const int status =
       supervise(child, {{{std::move(out_pipe.read), out}, {std::move(err_pipe.read), err}}}, {}, {}, pass_on_signal);

@@ -20,7 +20,8 @@ std::string short_commit(const ReleaseRecord& record) {
 }
 
 std::string summary_of(const ReleaseRecord& record) {
-  return std::format("{} ({}{}{})", record.id(), record.name, record.commit.empty() ? "" : ", commit ", short_commit(record));
+  return std::format("{} ({}{}{})", record.id(), record.name, record.commit.empty() ? "" : ", commit ",
+                     short_commit(record));
 }
 
 std::string serialize(const ReleaseRecord& record) {

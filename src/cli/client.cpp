@@ -1,8 +1,18 @@
 #include "cli/client.hpp"
 
+#include <random>
+
 #include "config/profile.hpp"
 
 namespace envship::cli {
+namespace {
+
+Error refusal_in(const net::Response& response) {
+  Error error("the server refused: {}", response.json().value("message", response.summary()));
+  return response.status == 401 ? std::move(error).hint("set ENVSHIP_TOKEN, or give --token-file") : error;
+}
+
+}  // namespace
 
 Subcommand& Client::add_options(Subcommand& command) {
   return command.heading("Server")
@@ -14,7 +24,7 @@ Subcommand& Client::add_options(Subcommand& command) {
       .option("--user NAME", ignored_, "");
 }
 
-net::Response Client::send(net::Request request) const {
+net::Request Client::addressed(net::Request request) const {
   const std::string url = config::server_to_ask(server, config::Surroundings::of_process());
   if (url.empty()) throw UsageError(Error("no server was named").hint("give --server URL, or set ENVSHIP_SERVER"));
   if (!url.contains("://"))
@@ -27,12 +37,17 @@ net::Response Client::send(net::Request request) const {
   request.url = base + "/dex/api/v1/" + request.url;
   request.headers.push_back(std::format("Authorization: Bearer {}", trim(token)));
   request.tls = {.authority = certificate_file_.empty() ? "" : read_file(certificate_file_), .verify = !insecure_};
+  return request;
+}
+
+net::Response Client::send(net::Request request) const {
   if (request.method == "POST") request.attempts = 1;
-  net::Response response = net::send(request);
+  net::Response response = net::send(addressed(request));
   if (response.ok()) return response;
-  Error error("the server refused: {}", response.json().value("message", response.summary()));
-  if (response.status == 401) throw std::move(error).hint("set ENVSHIP_TOKEN, or give --token-file");
-  throw Error(error);
+  // A proxy answers so while the server behind it restarts.
+  if (request.method == "GET" && response.status >= 502 && response.busy())
+    throw net::Unreachable("the server answers {}", response.summary());
+  throw refusal_in(response);
 }
 
 Json Client::call(const std::string& method, const std::string& path, const Json& body) const {
@@ -74,25 +89,16 @@ void Client::read_log(const std::string& path, std::uint64_t& offset, const Sink
   std::ignore = send({.url = std::format("{}offset={}", path, offset), .stream = counting, .attempts = 1});
 }
 
-bool Client::look_at_run(const std::string& run, const std::map<std::string, Sink>& logs,
-                         std::map<std::string, std::uint64_t>& shown, Json& record) const {
-  record = call("GET", "job-runs/" + run);
-  for (const auto& [type, sink] : logs)
-    read_log(std::format("job-runs/{}/logs?type={}&", run, net::escape(type)), shown[type], sink);
-  return !one_of(record.value("status", ""), {"starting", "running"});
-}
-
-Json Client::follow(const std::string& run, const std::map<std::string, Sink>& logs) const {
-  std::map<std::string, std::uint64_t> offsets;
-  // A run outlives a restart of the server, so its follower waits one out.
-  for (int failures = 0;; net::pause(poll_interval)) {
-    try {
-      if (Json record; look_at_run(run, logs, offsets, record)) return record;
-      failures = 0;
-    } catch (const net::Unreachable&) {
-      if (++failures == 120) throw;
-    }
-  }
+std::string Client::start_run(const std::string& job_path, Json request) const {
+  std::random_device chance;
+  request["requestID"] = std::format("{:08x}{:08x}{:08x}", chance(), chance(), chance());
+  const net::Response response = net::send(addressed({.method = "POST",
+                                                      .url = job_path + "/run",
+                                                      .headers = {"Content-Type: application/json"},
+                                                      .body = to_text(request)}));
+  // To a repeat, the server answers 409 with the id of the run that the first request started.
+  if (!response.json().contains("id")) throw refusal_in(response);
+  return to_text(response.json()["id"]);
 }
 
 Result shown(const Json& data) { return {data, to_text(data, 2) + "\n"}; }

@@ -22,14 +22,11 @@ class Client {
 
   /// Sends what a log has beyond `offset` to the sink, and moves the offset.
   void read_log(const std::string& path, std::uint64_t& offset, const Sink& sink) const;
-  static constexpr std::chrono::milliseconds poll_interval{250};
-  /// Shows what a run's logs, by type, have beyond `shown`, updates its record, and says whether it has ended.
-  [[nodiscard]] bool look_at_run(const std::string& run, const std::map<std::string, Sink>& logs,
-                                 std::map<std::string, std::uint64_t>& shown, Json& record) const;
-  /// Shows a run's logs, by type, until it ends, and returns its record.
-  [[nodiscard]] Json follow(const std::string& run, const std::map<std::string, Sink>& logs) const;
+  /// Starts a run of a job, and returns its id. However often the request has to be sent, it starts only one.
+  [[nodiscard]] std::string start_run(const std::string& job_path, Json request) const;
 
  private:
+  [[nodiscard]] net::Request addressed(net::Request request) const;
   [[nodiscard]] net::Response send(net::Request request) const;
 
   std::string token_file_;

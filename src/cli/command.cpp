@@ -180,21 +180,6 @@ Result failure(std::string_view message, std::string_view hint, int status) {
   return {.data = {{"error", fit_for_screen(message)}, {"hint", fit_for_screen(hint)}}, .status = status};
 }
 
-void print(Result result) {
-  std::vector<Strings> rows;
-  report::timings().push_back({"total", report::seconds_since_start()});
-  for (const auto& [step, seconds] : report::timings()) {
-    rows.push_back({step, std::format("{:9.3f} s", seconds)});
-    if (result.data.is_object() && (parser().timings || !parser().result_file.empty()))
-      result.data["timings"][step] = seconds;
-  }
-  if (parser().timings) std::fputs(table(rows).c_str(), stderr);
-  if (!parser().result_file.empty()) write_file(parser().result_file, to_text(result.data), 0600);
-  const std::string text =
-      wants_json() && (result.data.is_array() || !result.data.empty()) ? to_text(result.data, 2) + "\n" : result.text;
-  std::fwrite(text.data(), 1, text.size(), stdout);
-}
-
 void add_words(const CLI::App& command, const std::string& path, std::map<std::string, Strings>& words) {
   for (const CLI::Option* option : command.get_options()) {
     if (option->get_group().empty()) continue;
@@ -210,6 +195,26 @@ void add_words(const CLI::App& command, const std::string& path, std::map<std::s
 }  // namespace
 
 bool wants_json() { return parser().json; }
+
+void print(Result result) {
+  std::vector<Strings> rows;
+  report::timings().push_back({"total", report::seconds_since_start()});
+  for (const auto& [step, seconds] : report::timings()) {
+    rows.push_back({step, std::format("{:9.3f} s", seconds)});
+    if (result.data.is_object() && (parser().timings || !parser().result_file.empty()))
+      result.data["timings"][step] = seconds;
+  }
+  if (parser().timings) std::fputs(table(rows).c_str(), stderr);
+  if (!parser().result_file.empty()) write_file(parser().result_file, to_text(result.data), 0600);
+  const std::string text =
+      wants_json() && (result.data.is_array() || !result.data.empty()) ? to_text(result.data, 2) + "\n" : result.text;
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
+cluster::Output job_screen() {
+  return {to_stream(wants_json() ? STDERR_FILENO : STDOUT_FILENO), to_stream(STDERR_FILENO)};
+}
 
 Subcommand Subcommand::add(const std::string& name, const std::string& summary) const {
   return Subcommand(app_->add_subcommand(name, summary)->group(summary.empty() ? "" : "Commands"));
@@ -287,7 +292,7 @@ int run_command_line(Strings arguments, const std::function<void(const Subcomman
     result = failure(error.what(), "", 1);
   }
   print(result);
-  return std::fflush(stdout) == 0 || result.status != 0 ? result.status : 1;
+  return std::ferror(stdout) == 0 || result.status != 0 ? result.status : 1;
 }
 
 std::map<std::string, Strings> command_words() {

@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "cli/console.hpp"
+#include "cluster/run.hpp"
 #include "config/flags.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
@@ -28,6 +29,10 @@ struct UsageError : Error {
 };
 
 [[nodiscard]] bool wants_json();
+/// A command's result is printed for it. This is for one that answers before it has ended.
+void print(Result result);
+/// Where a job's output is shown. With --json, stdout is for the result alone.
+[[nodiscard]] cluster::Output job_screen();
 
 class Subcommand {
  public:

@@ -2,11 +2,11 @@
 #include "base/report.hpp"
 #include "cache/pruning.hpp"
 #include "cli/commands.hpp"
+#include "cli/named_store.hpp"
 #include "pipeline/configure.hpp"
 #include "pipeline/stores.hpp"
 #include "store/collect.hpp"
 #include "store/listing.hpp"
-#include "cli/named_store.hpp"
 
 namespace envship::cli {
 namespace {

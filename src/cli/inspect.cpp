@@ -2,8 +2,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/inspected.hpp"
-#include "project/left_behind.hpp"
 #include "net/url.hpp"
+#include "project/left_behind.hpp"
 
 namespace envship::cli {
 namespace {
@@ -131,9 +131,9 @@ void add_project_files(Result& result, const project::Project& project) {
 void add_release_facts(Result& result, const config::NamedRelease& release, const ProjectFiles& files) {
   const bundle::ReleaseRecord& record = release.record;
   const std::string time = iso_time(std::chrono::sys_seconds(std::chrono::seconds(record.at)));
-  result.data["release"] = {{"release", record.id()}, {"uri", release.uri},      {"entry", record.entry},
-                            {"commit", record.commit}, {"clean", record.clean},  {"by", record.by},
-                            {"published", time},       {"spark", record.spark},  {"files", Json::array()}};
+  result.data["release"] = {{"release", record.id()},  {"uri", release.uri},    {"entry", record.entry},
+                            {"commit", record.commit}, {"clean", record.clean}, {"by", record.by},
+                            {"published", time},       {"spark", record.spark}, {"files", Json::array()}};
   std::vector<Strings> rows{{"File", "Size"}};
   for (const auto& [path, file] : files) {
     result.data["release"]["files"].push_back(path);

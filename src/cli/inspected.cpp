@@ -16,7 +16,8 @@ ProjectFiles Inspected::project_files() const {
   if (bundle.manifest.job.empty()) return files;
   const fs::path top = installed::extract_job_layer(bundle);
   for (const Found& found : walk(top)) {
-    if (!S_ISREG(found.mode) || project::is_under(found.path, bundle::runtime_folder) || installed::is_owner_mark(found.path))
+    if (!S_ISREG(found.mode) || project::is_under(found.path, bundle::runtime_folder) ||
+        installed::is_owner_mark(found.path))
       continue;
     files[found.path] = {found.size, key_of(fast_hash(Fd(top / found.path)), found.mode & S_IXUSR)};
   }
@@ -54,7 +55,8 @@ Inspected look_at(const config::Flags& flags) {
   }
   // A job gets what `submit` would ship.
   pipeline::Release release = make_release(config, stores, source, {.for_cluster = has_project});
-  for (const bundle::LayerRef& layer : release.bundle.manifest.job) release.bundle.places.back() = {release.layer_file(layer)};
+  for (const bundle::LayerRef& layer : release.bundle.manifest.job)
+    release.bundle.places.back() = {release.layer_file(layer)};
   return {std::move(release.bundle), has_project ? std::move(release.built.project) : std::nullopt};
 }
 

@@ -1,8 +1,6 @@
-// The server's jobs and runs.
-#include <unistd.h>
-
-#include "cli/client.hpp"
+// The server's jobs.
 #include "cli/commands.hpp"
+#include "cli/server_run.hpp"
 
 namespace envship::cli {
 namespace {
@@ -12,8 +10,6 @@ constexpr int most_mounts = 20;
 struct JobArguments {
   Client client;
   std::string name;
-  std::string id;
-  std::string log_type = "driver/stdout";
   Json job = Json::object();  ///< Only what the flags give, so that it also serves as an update or as overrides.
   std::map<int, Json> mounts;
   Json variables = Json::object();
@@ -21,7 +17,6 @@ struct JobArguments {
   bool wait = false;
 
   [[nodiscard]] std::string job_url() const { return "jobs/" + required(name, "--name"); }
-  [[nodiscard]] std::string run_url() const { return "job-runs/" + required(id, "--id"); }
 
   [[nodiscard]] Json definition() const {
     Json all = job;
@@ -103,22 +98,6 @@ Subcommand& add_definition_options(Subcommand& command, JobArguments& given) {
   return add_spark_options(command, given.job);
 }
 
-Result started(const JobArguments& given, const Json& answer) {
-  Result result = shown(given.wait ? given.client.follow(to_text(answer.at("id")), {}) : answer);
-  result.status = given.wait && result.data["status"] != "succeeded" ? 1 : 0;
-  return result;
-}
-
-Result show_log(const JobArguments& given) {
-  std::string text;
-  const Sink sink = wants_json() ? Sink([&](std::string_view bytes) { text += bytes; }) : to_stream(STDOUT_FILENO);
-  std::uint64_t offset = 0;
-  if (given.wait) std::ignore = given.client.follow(required(given.id, "--id"), {{given.log_type, sink}});
-  if (!given.wait)
-    given.client.read_log(std::format("{}/logs?type={}&", given.run_url(), net::escape(given.log_type)), offset, sink);
-  return {{{"log", text}}};
-}
-
 void finish(const std::shared_ptr<JobArguments>& given, Subcommand command,
             const std::function<Result(const JobArguments&)>& action) {
   given->client.add_options(command).runs([=] { return action(*given); });
@@ -154,36 +133,9 @@ void add_job(const Subcommand& envship) {
                                 [=](const std::string& pair) { set_pair(given->variables, pair); }, "Fills {{{KEY}}}"),
                         given->job),
       [](auto& arguments) {
-        return started(arguments,
-                       arguments.client.call("POST", arguments.job_url() + "/run",
-                                             {{"variables", arguments.variables}, {"overrides", arguments.job}}));
+        const Json request{{"variables", arguments.variables}, {"overrides", arguments.job}};
+        return started_run(arguments.client, arguments.client.start_run(arguments.job_url(), request), arguments.wait);
       });
-}
-
-void add_run(const Subcommand& envship) {
-  const auto given = std::make_shared<JobArguments>();
-  const Subcommand run = envship.add("run", "Follow the server's runs");
-  const auto add = [&](const std::string& name, const std::string& summary) {
-    return run.add(name, summary).option("--id ID", given->id, "The run");
-  };
-
-  finish(given, run.add("list", "List the runs").option("--filter TERM", given->filters, "Such as status[eq]failed"),
-         [](auto& arguments) { return shown(arguments.client.list("job-runs", "runs", arguments.filters)); });
-  finish(given, add("describe", "Show a run"),
-         [](auto& arguments) { return shown(arguments.client.call("GET", arguments.run_url())); });
-  finish(given,
-         add("logs", "Show a run's log")
-             .option("--type TYPE", given->log_type, "driver/stdout (the default) or driver/stderr")
-             .flag("-f,--follow", given->wait, "Go on until the run ends"),
-         show_log);
-  finish(given, add("kill", "Stop a run"),
-         [](auto& arguments) { return Result{arguments.client.call("POST", arguments.run_url() + "/kill")}; });
-  finish(given,
-         add("rerun", "Start a run again, exactly as it was")
-             .flag("--wait", given->wait, "Wait for it, and fail if it does"),
-         [](auto& arguments) {
-           return started(arguments, arguments.client.call("POST", arguments.run_url() + "/rerun"));
-         });
 }
 
 }  // namespace envship::cli

@@ -25,9 +25,9 @@ int main(int argc, char** argv) {
   return run_command_line({argv + 1, argv + argc}, [=](const Subcommand& envship) {
     // Describing every other command would take a tenth of an unchanged submit.
     if (argc > 1 && std::string_view(argv[1]) == "submit") return add_submit(envship);
-    for (const auto add :
-         {add_submit, add_exec, add_pack, add_publish, add_release, add_conf, add_image, add_check, add_doctor, add_inspect, add_diff,
-          add_lock, add_cache, add_store, add_serve, add_resource, add_job, add_run, add_token, add_completions}) {
+    for (const auto add : {add_submit, add_exec,     add_pack,    add_publish, add_release, add_conf,       add_image,
+                           add_check,  add_doctor,   add_inspect, add_diff,    add_lock,    add_cache,      add_store,
+                           add_serve,  add_resource, add_job,     add_run,     add_token,   add_completions}) {
       add(envship);
     }
   });

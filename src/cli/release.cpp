@@ -82,8 +82,8 @@ Result release_history(const ReleaseArguments& arguments, pipeline::Stores& stor
                    {"release", move.release.id},
                    {"uri", move.release.uri_in(store)},
                    {"overtaken", move.is_overtaken}});
-    rows.push_back({iso_time(move.object.modified), by, move.action + (move.is_overtaken ? " (overtaken)" : ""),
-                    move.release.id});
+    rows.push_back(
+        {iso_time(move.object.modified), by, move.action + (move.is_overtaken ? " (overtaken)" : ""), move.release.id});
   }
   return {{{"tag", tag.name}, {"history", all}}, table(rows)};
 }
@@ -158,7 +158,8 @@ void add_release(const Subcommand& envship) {
     });
   };
   finish(release.add("list", "List the releases, the newest first"), "", release_list);
-  finish(release.add("find", "List the releases that have a package, such as 'urllib3<2'"), "REQUIREMENT", release_find);
+  finish(release.add("find", "List the releases that have a package, such as 'urllib3<2'"), "REQUIREMENT",
+         release_find);
   finish(release.add("history", "Show every move of a tag"), "NAME:TAG", release_history);
   finish(release.add("tag", "Point a tag at a release, in its store or another")
              .option("--to-store URI", typed->to_store, "Copy the release into this store, and tag it there")

@@ -1,19 +1,20 @@
 #include "cli/remote_submit.hpp"
 
-#include <unistd.h>
-
+#include <csignal>
 #include <random>
 
 #include "base/report.hpp"
 #include "base/secrets.hpp"
 #include "cache/cache.hpp"
-#include "cluster/run.hpp"
+#include "cli/server_run.hpp"
 #include "describe/requirements.hpp"
 #include "document/documents.hpp"
 #include "output/writers.hpp"
 #include "pipeline/build.hpp"
+#include "pipeline/recorded_run.hpp"
 #include "resolve/micromamba.hpp"
 #include "resolve/pylock.hpp"
+#include "runs/chatter.hpp"
 
 namespace envship::cli {
 namespace {
@@ -71,29 +72,25 @@ fs::path as_archive(const std::vector<File>& files) {
   return archive;
 }
 
-class ServerRun final : public cluster::Run {
- public:
-  ServerRun(const Client& client, std::string id) : client_(client), id_(std::move(id)) {}
-
-  [[nodiscard]] std::string name() const override { return "run " + id_; }
-  [[nodiscard]] const Json& record() const { return record_; }
-
-  [[nodiscard]] std::optional<int> poll(const cluster::Output& output) override {
-    std::map<std::string, Sink> logs;
-    if (output.out) logs = {{"driver/stdout", output.out}, {"driver/stderr", output.err}};
-    const bool has_ended = client_.look_at_run(id_, logs, shown_, record_);
-    if (!has_ended) return std::nullopt;
-    return record_["status"] == "succeeded" ? 0 : std::max(1, record_.value("exitCode", 1));
+/// Ctrl-C stops the run. A hang-up or a lost network leaves it to the server.
+int follow_on_server(ServerRun& run, const std::string& id, const cluster::Output& screen, bool hides_chatter) {
+  runs::ChatterFilter filter(screen.err);
+  const Sink filtered = [&](std::string_view bytes) { filter.take(bytes); };
+  try {
+    const int status = watch(run, {screen.out, screen.err && hides_chatter ? filtered : screen.err});
+    filter.finish();
+    return status;
+  } catch (const cluster::RunError& error) {
+    throw Error("{}", error.what()).hint("{}", pipeline::how_to_come_back(id));
+  } catch (const Interrupted&) {
+    if (take_interrupt() == SIGHUP) {
+      report::warn(pipeline::how_to_come_back(id));
+      return cluster::hang_up_status;
+    }
+    run.stop();
+    return cluster::interrupted_status;
   }
-  [[nodiscard]] std::chrono::milliseconds poll_interval() const override { return Client::poll_interval; }
-  void stop() override { client_.call("POST", std::format("job-runs/{}/kill", id_)); }
-
- private:
-  const Client& client_;
-  std::string id_;
-  Json record_ = Json::object();
-  std::map<std::string, std::uint64_t> shown_;
-};
+}
 
 }  // namespace
 
@@ -178,19 +175,23 @@ Json RemoteSubmit::upload_code(const config::Config& config) {
   return {{"type", "spark"}, {"spark", spark}, {"mounts", Json::array({{{"resourceName", resource}}})}};
 }
 
-Result RemoteSubmit::run(const Json& job) const {
-  const std::string id =
-      to_text(client_.call("POST", std::format("jobs/{}/run", job.value("name", "")), Json::object()).at("id"));
+Result RemoteSubmit::run(const config::Config& config, const Json& job) const {
+  const std::string id = client_.start_run("jobs/" + job.value("name", ""), Json::object());
   report::note("Started run " + id);
+  if (config.detach) return {{{"id", Json::parse(id)}, {"run", id}}, id + "\n"};
   ServerRun started(client_, id);
-  const cluster::Output shown{to_stream(wants_json() ? STDERR_FILENO : STDOUT_FILENO), to_stream(STDERR_FILENO)};
-  const int status = follow(started, hide_logs_ ? cluster::Output() : shown);
+  const int status = follow_on_server(started, id, hide_logs_ ? cluster::Output() : job_screen(),
+                                      !pipeline::user_has_set_logging(config));
   return {.data = started.record(), .status = status};
 }
 
 Result RemoteSubmit::submit(const config::Config& config) {
   if (config.dry_run)
     throw UsageError(Error("--dry-run does not go with a server").hint("add --here to plan on this machine"));
+  if (config.release) {
+    throw Error("the server runs a job from its files, and cannot be given a release")
+        .hint("add --here to submit the release from this machine");
+  }
   if (!config.secret_names.empty())
     throw Error("--secret cannot go through a server, which keeps each job's settings")
         .hint("add --here, or set the variable where the server is started");
@@ -204,7 +205,7 @@ Result RemoteSubmit::submit(const config::Config& config) {
   job["runtimeImageResourceName"] = image_;
   if (!name_.empty()) job["name"] = name_;
   job["name"] = create("jobs", job);
-  return run(job);
+  return run(config, job);
 }
 
 }  // namespace envship::cli

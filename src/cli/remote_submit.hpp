@@ -15,7 +15,7 @@ class RemoteSubmit {
  private:
   [[nodiscard]] Json upload_code(const config::Config& config);
   void build_environment(const config::Config& config);
-  [[nodiscard]] Result run(const Json& job) const;
+  [[nodiscard]] Result run(const config::Config& config, const Json& job) const;
   std::string create(const std::string& kind, Json definition);
   void remove_created() const;
 

@@ -13,7 +13,8 @@ Subcommand& Subcommand::release_option(config::Flags& flags) {
 }
 
 Subcommand& Subcommand::store_options(config::Flags& flags) {
-  return option("--store URI", flags.store, "The store").option("--cluster NAME", flags.profile, "Take the store from a profile");
+  return option("--store URI", flags.store, "The store")
+      .option("--cluster NAME", flags.profile, "Take the store from a profile");
 }
 
 Subcommand& Subcommand::project_options(config::Flags& flags) {

@@ -8,7 +8,9 @@
 #include "document/documents.hpp"
 #include "pipeline/configure.hpp"
 #include "pipeline/deliver.hpp"
+#include "pipeline/recorded_run.hpp"
 #include "pipeline/run.hpp"
+#include "runs/keeper.hpp"
 
 namespace envship::cli {
 namespace {
@@ -41,34 +43,55 @@ Result print_plan(const config::Config& config, const cluster::Backend& backend,
   return {plan, table(rows) + launch + "\n"};
 }
 
-/// With no sinks in `output`, the job has the terminal.
-Result deliver_and_run(const config::Config& config, const cluster::Backend& backend, const cluster::Output& output) {
-  pipeline::Stores stores(config);
-  pipeline::Delivery delivery =
-      deliver(config, stores, backend, config.dry_run ? pipeline::Then::print : pipeline::Then::run);
-  if (config.dry_run) return print_plan(config, backend, delivery);
-  Result result{.data = {{"id", delivery.release.bundle.manifest.id()},
-                         {"uploaded", delivery.published.uploaded},
-                         {"uploaded_bytes", delivery.published.uploaded_bytes}}};
-  const auto place =
-      delivery.release.built.project.transform([](const project::Project& project) { return project.place; });
+Result result_for(const pipeline::Delivery& delivery) {
+  return {.data = {{"id", delivery.release.bundle.manifest.id()},
+                   {"uploaded", delivery.published.uploaded},
+                   {"uploaded_bytes", delivery.published.uploaded_bytes}}};
+}
+
+/// A shell leaves no record, and the server keeps its own. With no sinks in `screen`, the job has the terminal.
+Result run_unrecorded(const cluster::Backend& backend, pipeline::Delivery delivery, const cluster::Output& screen) {
+  Result result = result_for(delivery);
+  const auto place = delivery.release.built.project.transform([](const auto& project) { return project.place; });
   delivery.release = {};  // A job may run for days, and its packages' file lists are no longer needed.
-  result.status = pipeline::run(backend, delivery.plan, output, place);
+  result.status = pipeline::run(backend, delivery.plan, screen, {.project = place});
   result.data["status"] = result.status;
   return result;
 }
 
+Result run_as_keeper(const config::Config& config, const cluster::Backend& backend, pipeline::Delivery delivery) {
+  Result result = result_for(delivery);
+  result.data["run"] = delivery.plan.run_name;
+  const Result detached{result.data, delivery.plan.run_name + "\n"};
+  std::function<void()> on_detach;
+  if (config.detach || backend.is_told_not_to_wait()) on_detach = [&] { print(detached); };
+  result.status = pipeline::run_recorded(config, backend, std::move(delivery), job_screen(), on_detach);
+  result.data["status"] = result.status;
+  return result;
+}
+
+pipeline::Then next_step(const config::Config& config) {
+  return config.dry_run ? pipeline::Then::print : pipeline::Then::run;
+}
+
 void require_job(const config::Flags& flags) {
-  if (!flags.submission.job.empty() || !flags.module.empty() || !flags.console_script.empty() || !flags.release.empty()) return;
+  if (!flags.submission.job.empty() || !flags.module.empty() || !flags.console_script.empty() || !flags.release.empty())
+    return;
   throw UsageError(Error("no job was named").hint("envship submit [flags] job.py [arguments]"));
 }
 
 Result submit(const config::Flags& flags, RemoteSubmit& remote) {
   require_job(flags);
   if (remote.is_wanted(flags)) return remote.submit(pipeline::configure(flags, {.submitted_elsewhere = true}));
+  const bool is_recorded = !flags.dry_run && flags.mount.empty();
+  if (is_recorded) runs::keeper::split_off();
   const config::Config config = pipeline::configure(flags);
-  return deliver_and_run(config, *cluster::backend_for(config),
-                         {to_stream(wants_json() ? STDERR_FILENO : STDOUT_FILENO), to_stream(STDERR_FILENO)});
+  const auto backend = cluster::backend_for(config);
+  pipeline::Stores stores(config);
+  pipeline::Delivery delivery = deliver(config, stores, *backend, next_step(config));
+  if (config.dry_run) return print_plan(config, *backend, delivery);
+  return is_recorded ? run_as_keeper(config, *backend, std::move(delivery))
+                     : run_unrecorded(*backend, std::move(delivery), job_screen());
 }
 
 Result shell(const config::Flags& flags) {
@@ -79,7 +102,9 @@ Result shell(const config::Flags& flags) {
     throw Error("the shell's driver runs on this machine")
         .hint("use client mode; for Livy, see `envship conf --for sparkmagic`");
   }
-  return deliver_and_run(config, *backend, {});
+  pipeline::Stores stores(config);
+  pipeline::Delivery delivery = deliver(config, stores, *backend, next_step(config));
+  return config.dry_run ? print_plan(config, *backend, delivery) : run_unrecorded(*backend, std::move(delivery), {});
 }
 
 /// For the Python module. The wait ends with a signal, or when stdin closes because that process has died.
@@ -109,6 +134,7 @@ Subcommand with_run_options(Subcommand command, config::Flags& flags, const std:
 void add_submit_as(Subcommand named) {
   const auto flags = std::make_shared<config::Flags>();
   const auto remote = std::make_shared<RemoteSubmit>();
+  named.flag("--detach", flags->detach, "Print the run's id once the cluster has accepted the job, and leave");
   Subcommand command = with_run_options(named.entry_options(*flags).release_option(*flags), *flags, "JOB [ARGUMENTS]");
   remote->add_options(command, *flags);
   command.runs([=] { return submit(*flags, *remote); });

@@ -38,6 +38,8 @@ class Backend {
   [[nodiscard]] virtual bool nodes_see_checkout() const { return false; }
   /// Whether `start` runs one of Spark's scripts, or needs its pyspark.
   [[nodiscard]] virtual bool needs_local_spark() const { return true; }
+  /// Whether Spark's own settings say what --detach does.
+  [[nodiscard]] virtual bool is_told_not_to_wait() const { return false; }
 
   /// Throws, before anything is built, where the options cannot lead to a running job.
   void refuse_what_cannot_work() const;

@@ -9,6 +9,8 @@ struct BackendKind {
   std::string_view master_prefix;
   std::string_view example;  ///< Of a master, for the error about an unknown one.
   std::unique_ptr<Backend> (*make)(const config::Config&) = nullptr;
+  /// Takes up a run where its bookmark left it.
+  std::unique_ptr<Run> (*reopen)(const Json& place, const Environ& variables) = nullptr;
   config::MasterFacts facts;
   bool has_default_store = false;
   Strings driver_packages;  ///< What a driver on this machine needs beside pyspark.
@@ -17,6 +19,11 @@ struct BackendKind {
 template <typename Type>
 std::unique_ptr<Backend> make(const config::Config& config) {
   return std::make_unique<Type>(config);
+}
+
+template <typename Type>
+std::unique_ptr<Run> reopen(const Json& place, const Environ& variables) {
+  return std::make_unique<Type>(place.get<typename Type::Place>(), variables);
 }
 
 extern const BackendKind local_backend;

@@ -7,6 +7,8 @@
 namespace envship::cluster {
 namespace {
 
+const std::string own_login = "spark.kubernetes.authenticate.submission.";
+
 std::string text_at(const YAML::Node& node, const std::string& key) {
   return node && node[key] ? node[key].as<std::string>("") : "";
 }
@@ -81,16 +83,26 @@ KubernetesAccess kubernetes_access(const spark::Submission& submission, const En
     access.token = read_file(account / "token");
     access.tls.authority = read_file(account / "ca.crt");
   }
-  const std::string own = "spark.kubernetes.authenticate.submission.";
   for (const auto& [key, value] : {std::pair{"caCertFile", &access.tls.authority},
                                    {"clientCertFile", &access.tls.certificate},
                                    {"clientKeyFile", &access.tls.key},
                                    {"oauthTokenFile", &access.token}}) {
-    if (const std::string file = submission.get(own + key); !file.empty()) *value = read_file(file);
+    if (const std::string file = submission.get(own_login + key); !file.empty()) *value = read_file(file);
   }
-  access.token = trim(submission.get(own + "oauthToken", access.token));
+  access.token = trim(submission.get(own_login + "oauthToken", access.token));
   access.tls.verify = access.tls.verify && submission.get("spark.kubernetes.trust.certificates") != "true";
   return access;
+}
+
+spark::Properties access_settings(const spark::Submission& submission) {
+  spark::Properties settings;
+  for (const auto& [key, value] : submission.properties(true)) {
+    if (key.starts_with(own_login) && key.ends_with("File")) settings[key] = full_path(value);
+    if (one_of(key, {"spark.master", "spark.kubernetes.namespace", "spark.kubernetes.context",
+                     "spark.kubernetes.trust.certificates"}))
+      settings[key] = without_credentials(value);
+  }
+  return settings;
 }
 
 }  // namespace envship::cluster

@@ -16,5 +16,7 @@ struct KubernetesAccess {
 
 /// The way in that spark-submit takes: its own settings, else the kubeconfig, else the pod's service account.
 [[nodiscard]] KubernetesAccess kubernetes_access(const spark::Submission& submission, const Environ& variables);
+/// The settings that lead the same way from any folder, but for a token that was given as it is.
+[[nodiscard]] spark::Properties access_settings(const spark::Submission& submission);
 
 }  // namespace envship::cluster

@@ -25,30 +25,79 @@ constexpr const char* pod_name_key = "spark.kubernetes.driver.pod.name";
 
 std::string pod_name(const Plan& plan) { return plan.submission.get(pod_name_key, plan.run_name + "-driver"); }
 
+/// How far a pod's log has been read.
+struct LogPosition {
+  std::string time;
+  std::size_t lines_at_time = 0;  ///< Several may have the same stamp.
+};
+ENVSHIP_JSON(LogPosition, time, lines_at_time)
+
+struct PodPlace {
+  std::string name;
+  spark::Properties settings;  ///< Those that say how to reach the cluster.
+  std::string kubeconfig;
+  LogPosition shown;
+};
+ENVSHIP_JSON(PodPlace, name, settings, kubeconfig, shown)
+
+PodPlace place_of(const Plan& plan, const Environ& variables) {
+  PodPlace place{.name = pod_name(plan), .settings = access_settings(plan.submission)};
+  Strings files = split(variables.get("KUBECONFIG").value_or(""), ":");
+  for (std::string& file : files) file = full_path(file);
+  place.kubeconfig = join(files, ":");
+  return place;
+}
+
 /// In cluster mode spark-submit shows none of the driver's output, and exits 0 when the driver fails. So it only
 /// creates the pod, which is then followed here.
 class DriverPod final : public Run {
  public:
+  using Place = PodPlace;
+
   DriverPod(const Plan& plan, Environ variables)
       : launch_(plan.launch),
+        is_named_by_user_(!plan.submission.get(pod_name_key).empty()),
+        place_(place_of(plan, variables)),
         submission_(plan.submission),
         variables_(std::move(variables)),
-        access_(kubernetes_access(submission_, variables_)),
-        name_(pod_name(plan)) {}
+        access_(kubernetes_access(submission_, variables_)) {}
 
-  [[nodiscard]] std::string name() const override { return "the pod " + name_; }
+  DriverPod(Place place, const Environ& /*variables*/)
+      : place_(std::move(place)), variables_({{"KUBECONFIG", place_.kubeconfig}}) {
+    for (const auto& [key, value] : place_.settings) submission_.set(key, value);
+    access_ = kubernetes_access(submission_, variables_);
+  }
+
+  [[nodiscard]] std::string name() const override { return "the pod " + place_.name; }
   [[nodiscard]] std::chrono::milliseconds poll_interval() const override { return 300ms; }
 
   [[nodiscard]] std::optional<int> poll(const Output& output) override {
-    if (!std::exchange(submitted_, true)) {
-      if (const int status = run_command(launch_, output); status != 0) return status;
+    if (const auto launch = std::exchange(launch_, std::nullopt)) {
+      if (const int status = run_command(*launch, output); status != 0) {
+        remove_half_made_pod();
+        return status;
+      }
+      report::note("Started " + name());
     }
+    output.bookmark({name(), place_});
     return look(output);
   }
 
-  void stop() override { std::ignore = send({.method = "DELETE"}, ""); }
+  void stop() override {
+    const net::Response response = send({.method = "DELETE"}, "");
+    if (!response.ok() && response.status != 404)
+      throw Error("cannot stop {}: {}", name(), response.summary()).hint("you need `delete` on pods");
+  }
 
  private:
+  /// spark-submit also fails where only the reply was lost. The job must not run then, as it will be submitted again.
+  void remove_half_made_pod() {
+    try {
+      if (!is_named_by_user_) std::ignore = send({.method = "DELETE", .attempts = 2}, "");
+    } catch (const net::Unreachable&) {  // NOLINT(bugprone-empty-catch): spark-submit has said as much
+    }
+  }
+
   std::optional<int> look(const Output& output) {
     const Json pod = get().json();
     const Json status = pod.value("status", Json::object());
@@ -57,8 +106,12 @@ class DriverPod final : public Run {
     for (const Json& one : at_path(status, "/containerStatuses")) {
       if (one["name"] == container) state = one.value("state", Json::object());
     }
-    if (state.contains("running") || state.contains("terminated")) show_new_log(container, output.out);
+    if (state.contains("running")) show_new_log(container, output);
     if (state.contains("terminated")) {
+      if (!show_new_log(container, output)) {
+        if (++tries_for_last_output_ < 10) return std::nullopt;
+        report::warn("cannot fetch the end of the driver's output; see it with: kubectl logs " + place_.name);
+      }
       if (state["terminated"].value("reason", "") == "OOMKilled") output.err("The driver was OOMKilled\n");
       return state["terminated"].value("exitCode", 1);
     }
@@ -66,8 +119,9 @@ class DriverPod final : public Run {
     const std::string message = state.value(Json::json_pointer("/waiting/message"), status.value("message", ""));
     if (status.value("phase", "") == "Failed" || is_hopeless(reason)) {
       stop();
-      throw Error("the driver's pod {} cannot run: {} {}", name_, reason, message)
-          .hint("check the image's name, and that the cluster can pull it");
+      throw RunError(RunError::Fate::failed,
+                     Error("the driver's pod {} cannot run: {} {}", place_.name, reason, message)
+                         .hint("check the image's name, and that the cluster can pull it"));
     }
     const std::string why = message.empty() ? status.value(Json::json_pointer("/conditions/0/message"), "") : message;
     if (!why.empty() && said_.insert(why).second) report::note("Waiting for the driver's pod: " + why);
@@ -80,34 +134,47 @@ class DriverPod final : public Run {
     return one_of(reason, {"ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError"});
   }
 
-  /// The stream ends when the driver does, or when a proxy tires of it. Time stamps say where to go on.
-  void show_new_log(const std::string& container, const Sink& sink) {
+  /// The stream ends when the driver does, or when a proxy tires of it. Time stamps say where to go on. Returns false
+  /// where another try may bring more.
+  bool show_new_log(const std::string& container, const Output& output) {
     std::string pending;
-    const std::string since = shown_until_;
+    LogPosition skipped = place_.shown;
+    const std::string since = skipped.time.empty() ? "" : "&sinceTime=" + net::escape(skipped.time);
     const Sink take = [&](std::string_view bytes) {
       pending += bytes;
       std::size_t start = 0;
-      for (std::size_t end = 0; (end = pending.find('\n', start)) != std::string::npos; start = end + 1) {
-        const auto [time, line] = cut(std::string_view(pending).substr(start, end + 1 - start), " ");
-        if (time <= since) continue;
-        shown_until_ = std::max(shown_until_, time);
-        sink(line);
-      }
+      for (std::size_t end = 0; (end = pending.find('\n', start)) != std::string::npos; start = end + 1)
+        show_unless(skipped, std::string_view(pending).substr(start, end + 1 - start), output.out);
       pending.erase(0, start);
+      output.bookmark({name(), place_});
     };
     try {
-      const net::Response response = send({.stream = take, .attempts = 1},
-                                          std::format("/log?follow=true&timestamps=true&container={}{}", container,
-                                                      since.empty() ? "" : "&sinceTime=" + net::escape(since)));
+      const net::Response response =
+          send({.stream = take, .attempts = 1},
+               std::format("/log?follow=true&timestamps=true&container={}{}", container, since));
       if (!pending.empty()) take("\n");
       if (response.status == 403 && said_.insert("log").second)
         report::warn("cannot show the driver's output: you need `get` on pods/log");
-    } catch (const net::Unreachable&) {  // NOLINT(bugprone-empty-catch): the next turn resumes
+      return !response.busy();
+    } catch (const net::Unreachable&) {
+      return false;
     }
   }
 
+  void show_unless(LogPosition& skipped, std::string_view stamped_line, const Sink& sink) {
+    const auto [time, line] = cut(stamped_line, " ");
+    if (time < skipped.time) return;
+    if (time == skipped.time && skipped.lines_at_time > 0) {
+      --skipped.lines_at_time;
+      return;
+    }
+    if (time > place_.shown.time) place_.shown = {.time = time};
+    if (time == place_.shown.time) ++place_.shown.lines_at_time;
+    sink(line);
+  }
+
   net::Response send(net::Request request, const std::string& rest) {
-    request.url = std::format("{}/api/v1/namespaces/{}/pods/{}{}", access_.server, access_.space, name_, rest);
+    request.url = std::format("{}/api/v1/namespaces/{}/pods/{}{}", access_.server, access_.space, place_.name, rest);
     request.tls = access_.tls;
     request.proxy = access_.proxy;
     if (!access_.token.empty()) request.headers.push_back("Authorization: Bearer " + access_.token);
@@ -121,20 +188,21 @@ class DriverPod final : public Run {
       response = send({}, "");
     }
     if (response.busy()) throw net::Unreachable("Kubernetes answers {}", response.summary());
-    if (response.status == 404) throw Error("the driver's pod {} was deleted", name_);
+    if (response.status == 404)
+      throw RunError(RunError::Fate::forgotten_by_cluster, Error("the driver's pod {} was deleted", place_.name));
     if (!response.ok())
-      throw Error("Kubernetes refused to show the driver's pod {}: {}", name_, response.summary())
+      throw Error("Kubernetes refused to show the driver's pod {}: {}", place_.name, response.summary())
           .hint("you need `get` on pods and pods/log");
     return response;
   }
 
-  Launch launch_;
-  bool submitted_ = false;
+  std::optional<Launch> launch_;  ///< Until it has been run.
+  bool is_named_by_user_ = false;
+  Place place_;
   spark::Submission submission_;
   Environ variables_;
   KubernetesAccess access_;
-  std::string name_;
-  std::string shown_until_;
+  int tries_for_last_output_ = 0;
   std::set<std::string> said_;
   std::optional<std::chrono::steady_clock::time_point> backing_off_;
 };
@@ -218,7 +286,10 @@ class Kubernetes final : public Backend {
 
 }  // namespace
 
-const BackendKind kubernetes_backend{
-    .master_prefix = "k8s://", .example = "k8s://URL", .make = make<Kubernetes>, .facts = {.runs_image = true}};
+const BackendKind kubernetes_backend{.master_prefix = "k8s://",
+                                     .example = "k8s://URL",
+                                     .make = make<Kubernetes>,
+                                     .reopen = reopen<DriverPod>,
+                                     .facts = {.runs_image = true}};
 
 }  // namespace envship::cluster

@@ -8,52 +8,65 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Livy keeps only the last lines of each stream, so positions shift. New lines are those after the overlap.
-class Window {
- public:
-  void show_new(const Strings& lines, const Sink& sink) {
-    std::size_t overlap = std::min(seen_.size(), lines.size());
-    while (!std::ranges::equal(seen_ | std::views::drop(seen_.size() - overlap), lines | std::views::take(overlap)))
-      --overlap;
-    for (const auto& line : lines | std::views::drop(overlap)) sink(line + "\n");
-    seen_ = lines;
-  }
+void show_new_lines(Strings& seen, const Strings& lines, const Sink& sink) {
+  std::size_t overlap = std::min(seen.size(), lines.size());
+  while (!std::ranges::equal(seen | std::views::drop(seen.size() - overlap), lines | std::views::take(overlap)))
+    --overlap;
+  for (const auto& line : lines | std::views::drop(overlap)) sink(line + "\n");
+  seen = lines;
+}
 
- private:
-  Strings seen_;
+struct BatchPlace {
+  std::string server;
+  std::string path;
+  std::map<std::string, Strings> seen;  ///< The last lines of each stream.
 };
+ENVSHIP_JSON(BatchPlace, server, path, seen)
 
 class Batch final : public Run {
  public:
-  Batch(const std::string& url, const Json& request, const Environ& variables) : url_(url) {
+  using Place = BatchPlace;
+
+  Batch(Place place, const Environ& variables) : place_(std::move(place)), url_(place_.server) {
+    place_.server = url_.str();
     if (const auto user = variables.get("ENVSHIP_LIVY_USER"))
       url_.credentials = *user + ":" + variables.get("ENVSHIP_LIVY_PASSWORD").value_or("");
-    path_ = std::format("/batches/{}", call("POST", "/batches", request).at("id").get<std::int64_t>());
+  }
+
+  void submit(const Json& request) {
+    place_.path = std::format("/batches/{}", call("POST", "/batches", request).at("id").get<std::int64_t>());
     report::note("Started " + name());
   }
 
-  [[nodiscard]] std::string name() const override { return url_.str() + path_; }
+  [[nodiscard]] std::string name() const override { return place_.server + place_.path; }
 
   [[nodiscard]] std::optional<int> poll(const Output& output) override {
-    const std::string state = call("GET", path_ + "/state").value("state", "");
+    output.bookmark({name(), place_});
+    const std::string state = call("GET", place_.path + "/state").value("state", "");
     show_log(output);
     if (!one_of(state, {"success", "dead", "killed", "error"})) return std::nullopt;
     return state == "success" ? 0 : 1;
   }
 
-  void stop() override { call("DELETE", path_); }
+  void stop() override { call("DELETE", place_.path); }
 
  private:
   Json call(const std::string& method, const std::string& path,
             const Json& body = {}) const {  // NOLINT(modernize-use-nodiscard)
-    const net::Response response = net::send({.method = method,
-                                              .url = url_.str() + path,
-                                              .headers = {"Content-Type: application/json", "X-Requested-By: envship"},
-                                              .body = body.is_null() ? "" : to_text(body),
-                                              .credentials = url_.credentials,
-                                              .negotiate = true,
-                                              .attempts = method == "POST" ? 1 : 3});
+    const net::Request request{.method = method,
+                               .url = url_.str() + path,
+                               .headers = {"Content-Type: application/json", "X-Requested-By: envship"},
+                               .body = body.is_null() ? "" : to_text(body),
+                               .credentials = url_.credentials,
+                               .negotiate = true,
+                               .attempts = 3};
+    const net::Response response = method == "POST" ? send_once(request) : net::send(request);
     if (response.ok()) return response.json();
     if (response.busy() && method == "GET") throw net::Unreachable("Livy answers {}", response.summary());
+    if (response.status == 404 && method != "POST") {
+      throw RunError(RunError::Fate::forgotten_by_cluster,
+                     Error("Livy no longer knows {}", name()).hint("look for the job on the cluster behind it"));
+    }
     if (response.status == 401 || response.status == 403) {
       throw Error("Livy at {} refused the credentials: HTTP {}", url_.str(), response.status)
           .hint("run kinit, or set ENVSHIP_LIVY_USER and ENVSHIP_LIVY_PASSWORD");
@@ -66,7 +79,7 @@ class Batch final : public Run {
   void show_log(const Output& output) {
     std::map<std::string, Strings> streams;
     std::string current = "stdout: ";
-    for (const std::string& line : call("GET", path_ + "/log?from=0&size=-1").value("log", Strings())) {
+    for (const std::string& line : call("GET", place_.path + "/log?from=0&size=-1").value("log", Strings())) {
       if (one_of(line, {"stdout: ", "\nstderr: ", "\nYARN Diagnostics: ", "\nKubernetes Diagnostics: "})) {
         current = line;
       } else {
@@ -74,12 +87,11 @@ class Batch final : public Run {
       }
     }
     for (const auto& [name, lines] : streams)
-      windows_[name].show_new(lines, name == "stdout: " ? output.out : output.err);
+      show_new_lines(place_.seen[name], lines, name == "stdout: " ? output.out : output.err);
   }
 
+  Place place_;
   net::Url url_;
-  std::string path_;
-  std::map<std::string, Window> windows_;
 };
 
 /// Livy only starts the job. How files reach the nodes is up to the cluster manager behind it.
@@ -115,8 +127,10 @@ class Livy final : public Backend {
   }
 
   [[nodiscard]] std::unique_ptr<Run> start(const Plan& plan) const override {
-    return std::make_unique<Batch>(cut(config().cluster.master, "+").second, plan.launch.request,
-                                   config().here.variables);
+    auto batch = std::make_unique<Batch>(BatchPlace{.server = cut(config().cluster.master, "+").second},
+                                         config().here.variables);
+    batch->submit(plan.launch.request);
+    return batch;
   }
 
  private:
@@ -125,8 +139,11 @@ class Livy final : public Backend {
 
 }  // namespace
 
-const BackendKind livy_backend{
-    .master_prefix = "livy+", .example = "livy+http://HOST:PORT", .make = make<Livy>, .facts = {.is_gateway = true}};
+const BackendKind livy_backend{.master_prefix = "livy+",
+                               .example = "livy+http://HOST:PORT",
+                               .make = make<Livy>,
+                               .reopen = reopen<Batch>,
+                               .facts = {.is_gateway = true}};
 
 Json livy_body(const spark::Submission& submission) {
   spark::Properties conf = submission.properties(false);

@@ -18,11 +18,20 @@ Json dispatcher_body(const spark::Submission& submission, const Version& spark) 
           {"sparkProperties", properties}};
 }
 
+struct DispatchedPlace {
+  std::string url;
+  std::string id;
+};
+ENVSHIP_JSON(DispatchedPlace, url, id)
+
 class DispatchedDriver final : public Run {
  public:
-  DispatchedDriver(const std::string& master, const Json& request, Environ variables)
-      : url_(trim(cut(master, "mesos://").second, "/")), variables_(std::move(variables)) {
-    if (!url_.contains("://")) url_.insert(0, "http://");
+  using Place = DispatchedPlace;
+
+  DispatchedDriver(Place place, Environ variables)
+      : url_(std::move(place.url)), variables_(std::move(variables)), id_(std::move(place.id)) {}
+
+  void submit(const Json& request) {
     id_ = call("POST", "create", request).at("submissionId");
     report::note(std::format("Started {}; its output is in its Mesos sandbox", id_));
   }
@@ -31,6 +40,7 @@ class DispatchedDriver final : public Run {
   [[nodiscard]] std::chrono::milliseconds poll_interval() const override { return 1000ms; }
 
   [[nodiscard]] std::optional<int> poll(const Output& output) override {
+    output.bookmark({name(), Place{without_credentials(url_), id_}});
     const Json status = call("GET", "status/" + net::escape(id_));
     const std::string state = status.value("driverState", "");
     if (one_of(state, {"QUEUED", "SUBMITTED", "RUNNING", "RETRYING", "RELAUNCHING"})) return std::nullopt;
@@ -51,15 +61,17 @@ class DispatchedDriver final : public Run {
                          .url = url_ + "/v1/submissions/" + path,
                          .headers = {"Content-Type: application/json;charset=UTF-8"},
                          .body = body.is_null() ? "" : to_text(body),
-                         .attempts = path == "create" ? 1 : 3};
+                         .attempts = 3};
     if (const auto token = variables_.get("DCOS_ACS_TOKEN"))
       request.headers.push_back("Authorization: token=" + *token);
-    const net::Response response = net::send(request);
+    const net::Response response = path == "create" ? send_once(request) : net::send(request);
     if (response.status == 401)
       throw Error("the dispatcher at {} refused the credentials", url_).hint("set DCOS_ACS_TOKEN");
     if (response.busy() && method == "GET") throw net::Unreachable("the dispatcher answers {}", response.summary());
     const Json answer = response.json();
     if (response.ok() && answer.value("success", false)) return answer;
+    if (response.ok() && answer.value("driverState", "") == "NOT_FOUND")
+      throw RunError(RunError::Fate::forgotten_by_cluster, Error("the dispatcher no longer knows {}", id_));
     throw Error("the dispatcher at {} refused the {}: {}", url_, path == "create" ? "submission" : "request",
                 answer.value("message", response.summary()));
   }
@@ -105,13 +117,20 @@ class Mesos final : public Backend {
 
   [[nodiscard]] std::unique_ptr<Run> start(const Plan& plan) const override {
     if (!in_cluster_mode()) return Backend::start(plan);
-    return std::make_unique<DispatchedDriver>(config().cluster.master, plan.launch.request, config().here.variables);
+    std::string url(trim(cut(config().cluster.master, "mesos://").second, "/"));
+    if (!url.contains("://")) url.insert(0, "http://");
+    auto driver = std::make_unique<DispatchedDriver>(DispatchedPlace{.url = url}, config().here.variables);
+    driver->submit(plan.launch.request);
+    return driver;
   }
 };
 
 }  // namespace
 
-const BackendKind mesos_backend{
-    .master_prefix = "mesos://", .example = "mesos://HOST:PORT", .make = make<Mesos>, .facts = {.lacks_spark_4 = true}};
+const BackendKind mesos_backend{.master_prefix = "mesos://",
+                                .example = "mesos://HOST:PORT",
+                                .make = make<Mesos>,
+                                .reopen = reopen<DispatchedDriver>,
+                                .facts = {.lacks_spark_4 = true}};
 
 }  // namespace envship::cluster

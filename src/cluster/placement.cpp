@@ -31,7 +31,8 @@ void send_from_here(Plan& plan, const Shipment& shipment) {
 }
 
 /// A project changes with each edit, so it goes with the submission, unless it is a release's and in a store already.
-void put_layers_in_store(Plan& plan, const Shipment& shipment, const StoreOnNodes& store, const config::Config& config) {
+void put_layers_in_store(Plan& plan, const Shipment& shipment, const StoreOnNodes& store,
+                         const config::Config& config) {
   plan.uploads = {.manifest = shipment.manifest};
   if (!config.release) plan.uploads->manifest.job.clear();
   plan.locations = {.launcher = shipment.launcher(store.shared_layers),

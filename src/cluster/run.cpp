@@ -2,26 +2,13 @@
 
 #include "base/report.hpp"
 #include "cluster/driver_link.hpp"
-#include "net/http.hpp"
 
 namespace envship::cluster {
 namespace {
 
-int wait_for_end(Run& run, const Output& output) {
-  constexpr std::chrono::minutes patience(5);
-  std::optional<std::chrono::steady_clock::time_point> lost;
-  for (;; net::pause(run.poll_interval())) {
-    try {
-      if (const auto status = run.poll(output)) return *status;
-      lost.reset();
-    } catch (const net::Unreachable& error) {
-      const auto now = std::chrono::steady_clock::now();
-      if (!lost) report::warn(std::format("{}; still waiting for {}", error.what(), run.name()));
-      if (now - lost.emplace(lost.value_or(now)) > patience) {
-        throw Error("{}", error.what()).hint("{} may still be running, so look before you submit it again", run.name());
-      }
-    }
-  }
+RunError unconfirmed(std::string_view why) {
+  return {RunError::Fate::may_be_running, Error("no reply came to the submission: {}", why)
+                                              .hint("the job may have started, so look before you submit it again")};
 }
 
 class DriverHere final : public Run {
@@ -37,7 +24,10 @@ class DriverHere final : public Run {
   }
 
   [[nodiscard]] std::string name() const override { return "the driver"; }
-  [[nodiscard]] std::optional<int> poll(const Output& output) override { return run_command(launch_, output); }
+  [[nodiscard]] std::optional<int> poll(const Output& output) override {
+    output.bookmark({.name = name()});
+    return run_command(launch_, output);
+  }
   void stop() override {}  // The signal has been passed on to it, and it has ended.
 
  private:
@@ -47,9 +37,27 @@ class DriverHere final : public Run {
 
 }  // namespace
 
+int watch(Run& run, const Output& output) {
+  constexpr std::chrono::minutes patience(5);
+  std::optional<std::chrono::steady_clock::time_point> lost;
+  for (;; net::pause(run.poll_interval())) {
+    try {
+      if (const auto status = run.poll(output)) return *status;
+      lost.reset();
+    } catch (const net::Unreachable& error) {
+      const auto now = std::chrono::steady_clock::now();
+      if (!lost) report::warn(std::format("{}; still waiting for {}", error.what(), run.name()));
+      if (now - lost.emplace(lost.value_or(now)) <= patience) continue;
+      throw RunError(
+          RunError::Fate::may_be_running,
+          Error("{}", error.what()).hint("{} may still be running, so look before you submit it again", run.name()));
+    }
+  }
+}
+
 int follow(Run& run, const Output& output) {
   try {
-    return wait_for_end(run, output);
+    return watch(run, output);
   } catch (const Interrupted&) {
     take_interrupt();
     run.stop();
@@ -65,6 +73,19 @@ int run_command(const Launch& launch, const Output& output) {
   const bool ended_by_signal = status <= 1 || status > 128;
   if (interrupted && output.out && ended_by_signal) throw Interrupted();
   return status;
+}
+
+net::Response send_once(net::Request submission) {
+  submission.attempts = 1;
+  try {
+    net::Response response = net::send(submission);
+    const bool is_from_gateway = response.status == 502 || response.status == 504;
+    if (is_from_gateway) throw unconfirmed(response.summary());
+    return response;
+  } catch (const net::Unreachable& error) {
+    if (error.was_sent) throw unconfirmed(error.what());
+    throw;
+  }
 }
 
 std::unique_ptr<Run> start_driver_here(const Plan& plan) { return std::make_unique<DriverHere>(plan); }

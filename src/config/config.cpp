@@ -1,9 +1,9 @@
 #include "config/config.hpp"
 
+#include "config/release_flags.hpp"
 #include "config/virtualenv.hpp"
 #include "environment/environment.hpp"
 #include "spark/compatibility.hpp"
-#include "config/release_flags.hpp"
 
 namespace envship::config {
 namespace {
@@ -204,6 +204,7 @@ Config merge(const Flags& typed, const Implied& implied, const Surroundings& her
                 .secret_names = flags.secrets,
                 .check = !flags.no_check,
                 .dry_run = flags.dry_run,
+                .detach = flags.detach,
                 .with_secrets = flags.with_secrets};
 
   config.packages.tools = implied.tools;

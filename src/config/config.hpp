@@ -3,10 +3,10 @@
 #include <functional>
 
 #include "bundle/job_secrets.hpp"
+#include "bundle/release_record.hpp"
 #include "config/profile.hpp"
 #include "environment/target.hpp"
 #include "spark/installation.hpp"
-#include "bundle/release_record.hpp"
 
 namespace envship::config {
 
@@ -104,6 +104,7 @@ struct Config {
   Strings secret_names;  ///< Of --secret.
   bool check = true;
   bool dry_run = false;
+  bool detach = false;
   bool with_secrets = false;  ///< The settings go to the Python module, and not to a screen.
 
   /// What people would call the job, with no suffix. Empty where there is none.

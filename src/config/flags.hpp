@@ -50,6 +50,7 @@ struct Flags {
 
   bool no_check = false;
   bool dry_run = false;
+  bool detach = false;
   bool with_secrets = false;
 };
 

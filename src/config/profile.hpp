@@ -10,7 +10,7 @@ struct Surroundings {
   Environ variables;
   fs::path working_folder;
   fs::path settings_folder;  ///< The user's own, such as ~/.config.
-  fs::path state_folder;  ///< Such as ~/.local/state.
+  fs::path state_folder;     ///< Such as ~/.local/state.
 
   [[nodiscard]] static Surroundings of_process();
 };

@@ -14,7 +14,8 @@ Rendered for_glue(const config::Config& config) {
     report::warn(std::format("leaving out {}: give Spark's settings and jars to the Glue job itself", key));
   if (config.transport.store.empty()) throw Error("Glue reads its files from S3").hint("give --store s3://BUCKET/PATH");
   if (config.release)
-    throw Error("Glue has its own Python, so it cannot run a release").hint("run `conf --for glue` in the job's checkout");
+    throw Error("Glue has its own Python, so it cannot run a release")
+        .hint("run `conf --for glue` in the job's checkout");
   if (!config.code.module.empty() || !config.code.console_script.empty())
     throw Error("Glue runs only a script").hint("write one that calls the job, and name that");
   pipeline::Stores stores(config);

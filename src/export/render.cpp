@@ -74,9 +74,7 @@ std::string job_or_blank(const spark::Submission& submission) {
   return submission.job.empty() ? "JOB.py" : submission.job;
 }
 
-std::string name_of_job(const config::Config& config) {
-  return config.job_name().empty() ? "JOB" : config.job_name();
-}
+std::string name_of_job(const config::Config& config) { return config.job_name().empty() ? "JOB" : config.job_name(); }
 
 spark::Properties conf_of(const spark::Submission& submission) {
   spark::Properties conf = submission.properties(false);

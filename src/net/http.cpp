@@ -31,6 +31,8 @@ class Transfer {
     set(CURLOPT_LOW_SPEED_TIME,
         static_cast<long>(to_number(variable("ENVSHIP_HTTP_TIMEOUT").value_or("")).value_or(60)));
     set(CURLOPT_TCP_KEEPALIVE, 1L);
+    // curl itself repeats a request whose reused connection dies.
+    set(CURLOPT_FRESH_CONNECT, static_cast<long>(request.method == "POST" && request.attempts == 1));
     set(CURLOPT_ERRORBUFFER, error_.data());
     set(CURLOPT_WRITEFUNCTION, &Transfer::receive);
     set(CURLOPT_WRITEDATA, this);
@@ -54,8 +56,13 @@ class Transfer {
     return code;
   }
 
-  [[nodiscard]] std::string error(CURLcode code) const {
-    return error_[0] != '\0' ? error_.data() : curl_easy_strerror(code);
+  [[nodiscard]] Unreachable error(CURLcode code) const {
+    Unreachable error("cannot reach {}: {}", Url(request_.url).origin(),
+                      error_[0] != '\0' ? error_.data() : curl_easy_strerror(code));
+    long sent = 0;
+    curl_easy_getinfo(curl_, CURLINFO_REQUEST_SIZE, &sent);
+    error.was_sent = sent > 0;
+    return error;
   }
 
  private:
@@ -203,7 +210,7 @@ Response send(const Request& request) {
     const CURLcode code = transfer.perform(response);
     const bool last = attempt >= attempts_for(code, request.attempts);
     if (code == CURLE_OK && (!response.busy() || last)) return response;
-    if (last) throw Unreachable("cannot reach {}: {}", Url(request.url).origin(), transfer.error(code));
+    if (last) throw transfer.error(code);
     const std::chrono::seconds asked(std::min(to_number(response.headers["retry-after"]).value_or(0), 30UL));
     pause(std::max<std::chrono::milliseconds>(asked, 100ms * (1 << attempt)));
   }

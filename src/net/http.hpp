@@ -58,6 +58,7 @@ struct Response {
 /// No answer came.
 struct Unreachable : Error {
   using Error::Error;
+  bool was_sent = false;  ///< The server may have acted on the request.
 };
 
 [[nodiscard]] Response send(const Request& request);

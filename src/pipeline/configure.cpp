@@ -4,8 +4,8 @@
 #include "cluster/backends.hpp"
 #include "describe/pyspark_pin.hpp"
 #include "pipeline/build.hpp"
-#include "pipeline/stores.hpp"
 #include "pipeline/named_releases.hpp"
+#include "pipeline/stores.hpp"
 
 namespace envship::pipeline {
 namespace {
@@ -39,7 +39,7 @@ config::Config configure(const config::Flags& flags, const config::Implied& impl
                 .find_spark = [&] { return spark::find_installation(here.variables); },
                 .pyspark_pin = pyspark_pin_of,
                 .download = download_requirements,
- .find_release = release_named});
+                .find_release = release_named});
 }
 
 }  // namespace envship::pipeline

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cluster/backend.hpp"
+#include "pipeline/project_copy.hpp"
 #include "pipeline/release.hpp"
 #include "store/publish.hpp"
-#include "pipeline/project_copy.hpp"
 
 namespace envship::pipeline {
 

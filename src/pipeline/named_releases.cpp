@@ -43,7 +43,9 @@ config::NamedRelease look_up_release(Stores& stores, const std::string& name) {
   const bool is_uri = store::is_release_uri(name);
   if (!store::may_name_release(name)) {
     throw Error("`{}` is not a release", name)
-        .hint("give NAME:TAG, a release's id, or the URI that `envship publish JOB` prints; an environment's URI goes to --env");
+        .hint(
+            "give NAME:TAG, a release's id, or the URI that `envship publish JOB` prints; an environment's URI goes to "
+            "--env");
   }
   if (!is_uri && !stores.has_named())
     throw Error("no store was named in which to find {}", name).hint("give --store, or --cluster for a profile's");

@@ -1,17 +1,21 @@
 #include "pipeline/project_copy.hpp"
 
 #include "base/hash.hpp"
+#include "base/report.hpp"
 #include "base/walk.hpp"
 #include "bundle/extract.hpp"
 #include "net/url.hpp"
-#include "base/report.hpp"
 
 namespace envship::pipeline {
 namespace {
 
 void extract_for_writing(const Release& release, const fs::path& folder) {
   const bundle::LayerRef& layer = release.bundle.manifest.job.at(0);
-  make_folders(folder, 0700);
+  try {
+    make_folders(folder, 0700);
+  } catch (const Error& error) {
+    throw Error("{}", error.what()).hint("set XDG_STATE_HOME to a folder that you can write to");
+  }
   bundle::extract(std::array{bundle::Layer({release.layer_file(layer)}, layer)}, {.folder = folder});
   for (const Found& found : walk(folder)) {
     if (S_ISREG(found.mode)) chmod((folder / found.path).c_str(), found.mode | S_IWUSR);
@@ -37,7 +41,8 @@ void refuse_relative_arguments(const config::Config& config, const fs::path& wor
     const fs::path here = config.here.working_folder / path;
     const bool looks_like_path = path.is_relative() && contains_any(path.native(), {"/", "."});
     if (!looks_like_path || stamp_of(here) == 0 || stamp_of(working_folder / path) != 0) continue;
-    throw Error("the job's argument {} is a path on this machine, and a release runs in a copy of its own project", path)
+    throw Error("the job's argument {} is a path on this machine, and a release runs in a copy of its own project",
+                path)
         .hint("write it as {}", full_path(here));
   }
 }
@@ -45,7 +50,8 @@ void refuse_relative_arguments(const config::Config& config, const fs::path& wor
 /// Changes when the job writes to the folder. Python's own bytecode does not count.
 std::string fingerprint_of_copy(const fs::path& folder) {
   Key key;
-  for (const Found& found : walk(folder, [](std::string_view, std::string_view name) { return name == "__pycache__"; })) {
+  for (const Found& found :
+       walk(folder, [](std::string_view, std::string_view name) { return name == "__pycache__"; })) {
     key.add(found.path);
     if (!S_ISDIR(found.mode)) key.add(found.size).add(found.changed);
   }

@@ -57,11 +57,13 @@ void pack_project(Release& release, const config::Config& config) {
 }
 
 /// Someone who names an old URI may well expect its code too.
-void say_if_code_is_replaced(const bundle::Manifest& published, const Release& release, const describe::Source& source) {
+void say_if_code_is_replaced(const bundle::Manifest& published, const Release& release,
+                             const describe::Source& source) {
   const auto& job = release.bundle.manifest.job;
   if (published.job.empty() || job.empty() || published.job[0].sha256 == job[0].sha256) return;
-  report::warn(std::format("--env holds other code than this; only its environment is used, with the code that is here{}",
-                           store::is_release_uri(source.path) ? "\nto run its own code, give it to --release" : ""));
+  report::warn(
+      std::format("--env holds other code than this; only its environment is used, with the code that is here{}",
+                  store::is_release_uri(source.path) ? "\nto run its own code, give it to --release" : ""));
 }
 
 }  // namespace

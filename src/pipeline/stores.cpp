@@ -38,7 +38,8 @@ store::Store& Stores::open(const std::string& uri) {
   const std::scoped_lock lock(mutex_);
   if (opened_.contains(uri)) return *opened_[uri];
   const std::shared_ptr<store::Store> store = store::open_store(
-      uri, {config_.submission.properties(true), [this](const fs::path& script) { return under_spark(config_, script); }});
+      uri,
+      {config_.submission.properties(true), [this](const fs::path& script) { return under_spark(config_, script); }});
   // By whatever names a store is asked for, it is one object.
   return *(opened_[uri] = opened_.try_emplace(store->uri(), store).first->second);
 }

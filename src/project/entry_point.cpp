@@ -1,8 +1,8 @@
 #include "project/entry_point.hpp"
 
+#include "bundle/entry.hpp"
 #include "bundle/project_layout.hpp"
 #include "document/documents.hpp"
-#include "bundle/entry.hpp"
 
 namespace envship::project {
 namespace {
@@ -76,7 +76,10 @@ std::string EntryPoint::file_in_layer() const {
 }
 
 void to_json(Json& json, const EntryPoint& entry) {
-  json = {{"kind", kind_names.at(entry.kind)}, {"name", entry.name}, {"module", entry.module}, {"function", entry.function}};
+  json = {{"kind", kind_names.at(entry.kind)},
+          {"name", entry.name},
+          {"module", entry.module},
+          {"function", entry.function}};
 }
 
 void from_json(const Json& json, EntryPoint& entry) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "base/process.hpp"
+#include "base/text.hpp"
 
 namespace envship::resolve {
 

@@ -35,7 +35,8 @@ Strings layers_named_by(Store& store, const Object& manifest) {
 
 Strings tagged_manifests(Store& store) {
   Strings ids;
-  for (const Tag& tag : list_tags(store)) ids.append_range(tag.kept() | std::views::transform(&ReleaseAddress::manifest));
+  for (const Tag& tag : list_tags(store))
+    ids.append_range(tag.kept() | std::views::transform(&ReleaseAddress::manifest));
   return ids;
 }
 

@@ -28,7 +28,8 @@ bool is_release_uri(const std::string& uri) {
 
 std::pair<std::string, std::string> split_published_uri(const std::string& uri) {
   const std::size_t at = uri.rfind(is_release_uri(uri) ? "/releases/" : "/envs/");
-  const std::string id = at == std::string::npos ? "" : cut(cut(cut(uri.substr(at + 1), "/").second, ".json").first, "-").first;
+  const std::string id =
+      at == std::string::npos ? "" : cut(cut(cut(uri.substr(at + 1), "/").second, ".json").first, "-").first;
   if (!is_sha256_hex(id))
     throw Error("{} is not a published environment", uri).hint("`envship publish` prints one: STORE/envs/ID.json");
   return {uri.substr(0, at), id};
@@ -36,8 +37,10 @@ std::pair<std::string, std::string> split_published_uri(const std::string& uri) 
 
 std::vector<Object> list_own(Store& store, const std::string& folder) {
   static const std::map<std::string, std::pair<std::size_t, std::string>> hash_then{
-      {"layers", {64, ".layer"}}, {"pins", {64, "-?*"}}, {"envs", {64, ".json"}}, {"leases", {64, "-*-[0-9]*"}},
-      {"files", {32, "/?*"}},     {"tmp", {32, ""}},     {"collecting", {32, ""}}, {"releases", {64, "-" + hex_digits(16) + ".json"}}};
+      {"layers", {64, ".layer"}}, {"pins", {64, "-?*"}},
+      {"envs", {64, ".json"}},    {"leases", {64, "-*-[0-9]*"}},
+      {"files", {32, "/?*"}},     {"tmp", {32, ""}},
+      {"collecting", {32, ""}},   {"releases", {64, "-" + hex_digits(16) + ".json"}}};
   const auto& [digits, rest] = hash_then.at(folder);
   const std::string pattern = std::format("{}/{}{}", folder, hex_digits(digits), rest);
   std::vector<Object> objects = store.list(folder);

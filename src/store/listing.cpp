@@ -16,7 +16,8 @@ std::optional<bundle::Manifest> parse_or_warn(Store& store, const Object& manife
 
 std::map<std::string, Time> last_uses(Store& store) {
   std::map<std::string, Time> uses;
-  for (const Object& lease : list_own(store, "leases")) uses[id_in(lease)] = std::max(uses[id_in(lease)], lease.modified);
+  for (const Object& lease : list_own(store, "leases"))
+    uses[id_in(lease)] = std::max(uses[id_in(lease)], lease.modified);
   return uses;
 }
 

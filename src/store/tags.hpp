@@ -1,8 +1,8 @@
 // A tag is the list of its moves, each an object whose name says all that it did. So one listing reads every tag, and
 // no store need replace an object or compare and swap one.
 //
-// A move takes the number after the last that its author saw. Two people who saw the same take the same number, and then
-// the move whose name sorts last counts, for every reader alike.
+// A move takes the number after the last that its author saw. Two people who saw the same take the same number, and
+// then the move whose name sorts last counts, for every reader alike.
 #pragma once
 
 #include "store/releases.hpp"
