@@ -137,6 +137,8 @@ spark::Settings Backend::settings_for(const Locations& locations, const Shipment
   if (spark() < Version(3, 0)) pass_variable(settings, old_arrow_format, "1");
   if (!node_cache().empty() && config_.submission.get("spark.executorEnv.ENVSHIP_NODE_CACHE").empty())
     pass_variable(settings, "ENVSHIP_NODE_CACHE", full_path(node_cache()));
+  if (shipment.job.moves_itself && nodes_see_checkout())
+    pass_variable(settings, "ENVSHIP_TASK_FOLDER", shipment.job.driver_folder);
   add_own_settings(settings, shipment);
   return settings;
 }

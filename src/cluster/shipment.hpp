@@ -15,6 +15,8 @@ struct Job {
   std::string in_image;
   fs::path checkout;
   fs::path driver_folder;  ///< Empty for the working folder.
+  /// Another tool will start the JVM, in a folder of its choice, so each Python has to move to `driver_folder` itself.
+  bool moves_itself = false;
 };
 
 /// An image that holds the environment and the job.

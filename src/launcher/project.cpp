@@ -70,6 +70,10 @@ void enter_project(const fs::path& tree, const Payload& payload) {
   for (const fs::path& folder : {tree / layout.working_folder.value_or(""), job_folder}) {
     if (fs::exists(folder / "nltk_data")) extend_list("NLTK_DATA", {folder / "nltk_data"}, {});
   }
+  if (const auto folder = variable("ENVSHIP_TASK_FOLDER")) {
+    fs::current_path(*folder);
+    unsetenv("ENVSHIP_TASK_FOLDER");
+  }
   // A Python that the job starts inherits Spark's variables, and may be given any folder to run in.
   if (in_container && layout.working_folder && !variable("ENVSHIP_WORKING_COPY"))
     set_variable("ENVSHIP_WORKING_COPY", enter_working_copy(tree, layout));

@@ -121,13 +121,26 @@ void note_use_at_home(const config::Config& config, const Delivery& delivery, co
   }
 }
 
+void leave_copy_to_tool(const config::Config& config, ProjectCopy& copy, cluster::Job& job) {
+  job.script.reset();
+  if (job.driver_folder.empty()) return;
+  const project::EntryPoint entry = config.release->record.entry;
+  const std::string moving = std::format("import os\n\nos.chdir({})\n", to_text(job.driver_folder));
+  job.starter = [=] { return public_file(entry.starter_name(), moving + entry.starter_text()); };
+  job.moves_itself = true;
+  if (config.dry_run) return;
+  copy.keep();
+  report::note(std::format("The job will run in {}, a copy of the release's project", job.driver_folder));
+}
+
 void ship(const config::Config& config, Stores& stores, const cluster::Backend& backend, Delivery& delivery,
           Then then) {
   cluster::Shipment shipment = shipment_of(delivery.release);
   shipment.job = job_of(config, delivery.release.built.project);
-  if (config.release && backend.driver_is_here() && (then == Then::run || then == Then::print)) {
+  if (config.release && backend.driver_is_here() && then != Then::hand_to_session) {
     delivery.copy = std::make_shared<ProjectCopy>(config.here.state_folder / "envship/work" / shipment.run_name);
     delivery.copy->make_for(shipment.job, config, delivery.release);
+    if (then == Then::hand_to_tool) leave_copy_to_tool(config, *delivery.copy, shipment.job);
   }
   shipment.spark = spark_for(config, backend, then);
   if (backend.route() == Route::image) {

@@ -76,6 +76,7 @@ void ProjectCopy::make_for(cluster::Job& job, const config::Config& config, cons
 }
 
 ProjectCopy::~ProjectCopy() {
+  if (is_kept_) return;
   take_interrupt();
   try {
     if (fingerprint_.empty() || fingerprint_ == fingerprint_of_copy(folder_)) {

@@ -16,11 +16,13 @@ class ProjectCopy {
 
   /// Writes the files, and has the job run among them.
   void make_for(cluster::Job& job, const config::Config& config, const Release& release);
-  [[nodiscard]] const fs::path& folder() const { return folder_; }
+  /// For printed settings, which are used after this process has ended.
+  void keep() { is_kept_ = true; }
 
  private:
   fs::path folder_;
   fs::path working_folder_;
+  bool is_kept_ = false;
   std::string fingerprint_;  ///< Empty until the copy is whole.
 };
 
