@@ -20,7 +20,7 @@ void check_words_of_publish(const config::Flags& flags, const Strings& tags) {
     report::warn("the job's arguments are not published: give them each time, to `submit`");
   for (const spark::FileList& list : spark::file_lists) {
     // Jars may be those that reach the store.
-    if (list.key != spark::jars_list.key && !submission.get(list.key).empty())
+    if (std::string_view(list.key) != spark::jars_list.key && !submission.get(list.key).empty())
       report::warn(std::format("{} is not published: give it to `submit`, or put its files in the project", list.key));
   }
   const bool has_job = !flags.module.empty() || !flags.console_script.empty() ||

@@ -63,7 +63,7 @@ std::optional<std::chrono::sys_seconds> time_of(const Json& run, const char* key
 }
 
 Result as_table(const Json& all) {
-  std::vector<Strings> rows{{"ID", "JOB", "STATUS", "STARTED", "TOOK", "USER", "WHERE"}};
+  std::vector<Strings> rows{{"Run", "Job", "Status", "Started", "Took", "User", "Where"}};
   for (const Json& run : all) {
     const auto started = time_of(run, "started");
     const auto ended = time_of(run, "ended");

@@ -50,11 +50,13 @@ Result result_for(const pipeline::Delivery& delivery) {
 }
 
 /// A shell leaves no record, and the server keeps its own. With no sinks in `screen`, the job has the terminal.
-Result run_unrecorded(const cluster::Backend& backend, pipeline::Delivery delivery, const cluster::Output& screen) {
+Result run_unrecorded(const config::Config& config, const cluster::Backend& backend, pipeline::Delivery delivery,
+                      const cluster::Output& screen) {
   Result result = result_for(delivery);
   const auto place = delivery.release.built.project.transform([](const auto& project) { return project.place; });
   delivery.release = {};  // A job may run for days, and its packages' file lists are no longer needed.
-  result.status = pipeline::run(backend, delivery.plan, screen, {.project = place});
+  result.status =
+      pipeline::run(backend, delivery.plan, screen, {.project = place, .is_in_checkout = config.code.mount.empty()});
   result.data["status"] = result.status;
   return result;
 }
@@ -91,7 +93,7 @@ Result submit(const config::Flags& flags, RemoteSubmit& remote) {
   pipeline::Delivery delivery = deliver(config, stores, *backend, next_step(config));
   if (config.dry_run) return print_plan(config, *backend, delivery);
   return is_recorded ? run_as_keeper(config, *backend, std::move(delivery))
-                     : run_unrecorded(*backend, std::move(delivery), job_screen());
+                     : run_unrecorded(config, *backend, std::move(delivery), job_screen());
 }
 
 Result shell(const config::Flags& flags) {
@@ -104,7 +106,8 @@ Result shell(const config::Flags& flags) {
   }
   pipeline::Stores stores(config);
   pipeline::Delivery delivery = deliver(config, stores, *backend, next_step(config));
-  return config.dry_run ? print_plan(config, *backend, delivery) : run_unrecorded(*backend, std::move(delivery), {});
+  return config.dry_run ? print_plan(config, *backend, delivery)
+                        : run_unrecorded(config, *backend, std::move(delivery), {});
 }
 
 /// For the Python module. The wait ends with a signal, or when stdin closes because that process has died.

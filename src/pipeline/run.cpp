@@ -92,6 +92,8 @@ int run(const cluster::Backend& backend, const cluster::Plan& plan, const cluste
 
   const fs::path checkout = options.project ? options.project->top : fs::path();
   runs::Explanation explanation = explain(status, {out.text(), err.text()}, checkout, options.project);
+  if (!options.is_in_checkout)
+    explanation.traceback = replace_all(explanation.traceback, std::format("File \"{}/", checkout), "File \"");
   if (options.journal != nullptr) options.journal->end(outcome_for(status), status, explanation);
   if (on_screen.text().ends_with(explanation.traceback)) explanation.traceback.clear();
   show(explanation, screen.err);

@@ -10,6 +10,7 @@ struct RunOptions {
   std::optional<project::Place> project;
   runs::Journal* journal = nullptr;  ///< Of a run that is recorded.
   bool hides_chatter = false;
+  bool is_in_checkout = true;  ///< A server's copy of a project is at a path that means nothing to its user.
 };
 
 /// Runs the job, or the shell if there is none, and returns its exit status. After a failure it adds the traceback and
