@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from services import SPARKS, conf_flags
 
 import kit
 import projects
+import releases
 from jobs import PANDAS_JOB, check_pandas_job
 from kit import ENVSHIP, make_wheel, result_of, run, write
 from team import TOKEN
@@ -106,6 +108,57 @@ def test_ctrl_c_removes_the_drivers_pod(cluster):
         assert process.wait(60) == 130
     assert not any(
         row.startswith("stopped") and "Terminating" not in row for row in cluster.kubectl("get", "pods").splitlines()
+    )
+
+
+def test_releases_are_promoted_and_rolled_back_on_minio_and_run_with_no_checkout(cluster):
+    def inside(*words):
+        return run(*cluster.inside, ENVSHIP, *words, env=cluster.variables)
+
+    # Packages come from outside the cluster's network, so the releases are built there and then promoted.
+    staging = ["--store", Path("staging").absolute()]
+    for version in (1, 2):
+        releases.publish(version, *staging, "--tag", "daily:staging", env=cluster.variables)
+        inside("release", "tag", *staging, "--to-store", cluster.store[1], "daily:staging", "daily:prod")
+    kit.remove("shop", "wheels", "staging")
+    folder, own_cache = releases.elsewhere()
+
+    def submit_release():
+        line = submit_line(cluster, *cluster.store, "--release", "daily:prod", "monday")
+        return result_of(run(*line, cwd=folder, env={**cluster.variables, **own_cache}).stdout)
+
+    assert submit_release() == releases.seen_by(2, "monday")
+    inside("release", "rollback", "--store", cluster.store[1], "daily:prod")
+    assert submit_release() == releases.seen_by(1, "monday")
+    assert not list(own_cache["ENVSHIP_CACHE_DIR"].rglob("*.layer"))
+
+
+COUNTING_JOB = (
+    "import time\nfor number in range({}):\n    print('line', number, flush=True)\n    time.sleep(0.2)\nexit(7)\n"
+)
+
+
+def test_a_detached_run_is_followed_and_waited_for_after_its_keeper_is_lost(cluster):
+    run_id = submit(cluster, "--detach", *cluster.store, write("job.py", COUNTING_JOB.format(40))).stdout.strip()
+    releases.wait_for_line(run_id, *cluster.inside)
+    releases.lose_keeper(run_id)
+    output = run(*cluster.inside, ENVSHIP, "run", "logs", "-f", "--id", run_id).stdout
+    releases.check_every_line_once(output)
+    assert "line 39\n" in output
+    run(*cluster.inside, ENVSHIP, "run", "wait", "--id", run_id, status=7)
+
+
+def test_a_run_survives_a_hang_up_and_is_killed_from_another_process(cluster):
+    line = submit_line(cluster, *cluster.store, write("job.py", COUNTING_JOB.format(3000)))
+    with kit.background(*line, env=cluster.variables, log="log") as process:
+        kit.wait_for(lambda: "line 1\n" in Path("log").read_text(), "the driver's output")
+        os.killpg(process.pid, signal.SIGHUP)
+        assert process.wait(30) == 129
+    run_id = re.search(r"`envship run kill --id (\S+)`", Path("log").read_text())[1]
+    assert "Running" in cluster.kubectl("get", "pod", f"{run_id}-driver")
+    run(*cluster.inside, ENVSHIP, "run", "kill", "--id", run_id)
+    assert not any(
+        row.startswith(run_id) and "Terminating" not in row for row in cluster.kubectl("get", "pods").splitlines()
     )
 
 

@@ -9,6 +9,7 @@ import pytest
 import services
 
 import kit
+import releases
 from kit import envship, envship_json, make_wheel, result_of, run, write
 
 
@@ -177,3 +178,7 @@ def test_a_store_without_conditional_writes(minio):
     with kit.http_server(proxy) as url:
         envship("publish", "--store", "s3://bucket/plain", env={**minio.variables, "AWS_ENDPOINT_URL": url})
     assert len(envship_json("store ls", "s3://bucket/plain", env=minio.variables)["environments"]) == 1
+
+
+def test_a_race_for_a_tag_on_s3(minio):
+    releases.check_race_for_a_tag("s3://bucket/raced", minio.variables)

@@ -1,6 +1,8 @@
 """Real HDFS, YARN and Livy."""
 
 import json
+import os
+import re
 import shlex
 import signal
 import subprocess
@@ -14,6 +16,7 @@ from services import conf_flags, yarn_settings
 
 import jobs
 import kit
+import releases
 from jobs import PANDAS_JOB, check_pandas_job
 from kit import envship, envship_json, make_wheel, result_of, run, write
 
@@ -74,10 +77,18 @@ def test_k29_only_a_changed_layer_is_uploaded_and_localised(hadoop):
     assert (uploaded, len(public), len({path.name for path in public})) == (1, 2, 1)
 
 
-def test_a_cluster_mode_failure_and_ctrl_c(hadoop):
+def test_a_cluster_mode_failure_and_ctrl_c(hadoop, tmp_path):
     flags, variables = on_yarn(hadoop, "3.5", "cluster")
-    write("job.py", "from pyspark import SparkContext\nSparkContext()\nprint('last words')\nraise SystemExit(7)\n")
-    assert envship("submit", *flags, "job.py", env=variables, status=7).stdout == "last words\n"
+    write("job.py", "from pyspark import SparkContext\nSparkContext()\nprint('last words')\nraise ValueError('no')\n")
+    result = envship("submit", *flags, "job.py", env=variables, status=1)
+    assert result.stdout.startswith("last words\nTraceback")
+    assert result.stderr.splitlines()[-4:] == [
+        "Traceback (most recent call last):",
+        f'  File "{tmp_path}/job.py", line 4, in <module>',
+        "    raise ValueError('no')",
+        "ValueError: no",
+    ]
+    assert len(result.stderr.splitlines()) < 25, result.stderr
 
     write(
         "job.py",
@@ -258,3 +269,57 @@ def test_a_secret_reaches_the_job_and_no_log(hadoop, series, mode):
     logs = [*hadoop.folder.rglob("launch_container.sh"), *hadoop.folder.rglob("std*"), *hadoop.folder.rglob("*.log")]
     assert any(log.name == "launch_container.sh" for log in logs)
     jobs.check_secret_job(result.stdout + result.stderr, *logs)
+
+
+def test_releases_are_promoted_and_rolled_back_on_hdfs_and_run_with_no_checkout(hadoop):
+    flags, variables = on_yarn(hadoop, "3.5", "cluster")
+    staging, production = ["--store", "hdfs:///staging"], ["--store", "hdfs:///production"]
+    for version in (1, 2):
+        releases.publish(version, *staging, "--tag", "daily:staging", env=variables)
+        envship("release", "tag", *staging, "--to-store", production[1], "daily:staging", "daily:prod", env=variables)
+    kit.remove("shop", "wheels")
+    folder, own_cache = releases.elsewhere()
+
+    def submit():
+        line = ["submit", *flags, *production, "--release", "daily:prod", "monday"]
+        return result_of(envship(*line, cwd=folder, env={**variables, **own_cache}).stdout)
+
+    assert submit() == releases.seen_by(2, "monday")
+    envship("release", "rollback", *production, "daily:prod", env=variables)
+    assert submit() == releases.seen_by(1, "monday")
+    assert not list(own_cache["ENVSHIP_CACHE_DIR"].rglob("*.layer"))
+
+
+def test_a_race_for_a_tag_on_hdfs(hadoop):
+    releases.check_race_for_a_tag("hdfs:///raced", hadoop.variables)
+
+
+def test_a_detached_run_is_followed_and_waited_for_after_its_keeper_is_lost(hadoop, tmp_path):
+    flags, variables = on_yarn(hadoop, "3.5", "cluster")
+    write("job.py", releases.SLOW_JOB)
+    run_id = envship("submit", "--detach", *flags, "job.py", tmp_path / "stop", env=variables).stdout.strip()
+    assert envship_json("run describe", "--id", run_id)["onCluster"] == hadoop.last_application()["id"]
+    with kit.background(kit.ENVSHIP, "run", "logs", "-f", "--id", run_id, log="followed") as follower:
+        releases.wait_for_line(run_id)
+        releases.lose_keeper(run_id)
+        time.sleep(1)
+        write("stop")
+        envship("run", "wait", "--id", run_id, status=7)
+        assert follower.wait(60) == 0
+    releases.check_every_line_once(Path("followed").read_text())
+    assert Path("followed").read_text().endswith("last line\n")
+
+
+def test_a_run_survives_a_hang_up_and_is_killed_from_another_process(hadoop):
+    flags, variables = on_yarn(hadoop, "3.5", "cluster")
+    write("job.py", releases.SLOW_JOB)
+    with kit.background(kit.ENVSHIP, "submit", *flags, "job.py", "never", env=variables, log="log") as process:
+        kit.wait_for(lambda: "line 1\n" in Path("log").read_text(), "the driver's output")
+        os.killpg(process.pid, signal.SIGHUP)
+        assert process.wait(30) == 129
+    run_id = re.search(r"`envship run kill --id (\S+)`", Path("log").read_text())[1]
+    seen = envship("run", "logs", "--id", run_id).stdout
+    kit.wait_for(lambda: len(envship("run", "logs", "--id", run_id).stdout) > len(seen), "more output")
+    assert hadoop.last_application()["state"] == "RUNNING"
+    assert envship_json("run kill", "--id", run_id)["status"] == "killed"
+    kit.wait_for(lambda: hadoop.last_application()["finalStatus"] == "KILLED", "the kill", 20)
