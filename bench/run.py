@@ -11,6 +11,7 @@ import harness
 import jobs
 import kit
 import packing
+import releasing
 import repositories
 import serving
 import sweep
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "requirements": packing.from_requirements,
     "shapes": packing.other_shapes,
     "repository": repositories.large_repositories,
+    "release": releasing.releases,
     "image": serving.image_builds,
     "server": serving.server,
 }
