@@ -103,10 +103,19 @@ void require_tool(Requirements& requirements, const Resolved& resolved, const st
   report::note(std::format("Adding {}, which the command needs", tool));
 }
 
+/// What is installed, and then whatever else a lock that is behind had, such as a repository's commit.
+Json preferences(const describe::LockedPackages& installed, const Json& locked) {
+  Json entries = entries_of(installed);
+  for (const Json& entry : locked) {
+    if (!std::ranges::contains(installed, entry.value("name", ""), &LockedPackage::name)) entries.push_back(entry);
+  }
+  return entries;
+}
+
 void add_required_wheels(Resolved& resolved, const Requirements& requirements, Request request) {
   if (requirements.empty()) return;
   const Versions present = present_in(resolved);
-  if (!resolved.lock.wheels.empty()) request.locked = entries_of(resolved.lock.wheels);
+  request.locked = preferences(resolved.lock.wheels, request.locked);
   // What is installed already has been chosen, whatever the cluster would prefer.
   std::erase_if(request.spark.constraints, [&](const std::string& line) { return present.contains(name_in(line)); });
   const Uv uv(requirements, resolved.environment.python, request);
