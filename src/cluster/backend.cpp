@@ -150,6 +150,8 @@ Plan Backend::plan(const Shipment& shipment) const {
   const std::string on_nodes = plan.submission.get("spark.pyspark.python");
   if (spark() >= Version(4, 0) && has_jvm_here() && on_nodes.starts_with("./")) plan.driver_link = on_nodes;
   plan.launch = launch(plan, shipment);
+  // It may lead into a checkout, whose modules would take the place of the release's. Spark adds its own entries.
+  if (config_.release) plan.launch.command.variables.try_emplace("PYTHONPATH", std::nullopt);
   if (driver_is_here() && !shipment.job.checkout.empty()) {
     plan.launch.command.variables[bundle::checkout_variable(shipment.manifest)] = shipment.job.checkout;
     if (!shipment.job.driver_folder.empty()) move_to(shipment.job.driver_folder, plan.launch.command, config_.here);

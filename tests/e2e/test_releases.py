@@ -29,7 +29,8 @@ def test_a_release_runs_with_no_checkout_and_no_cache_and_rolls_back(store):
     assert (second["commit"], second["clean"]) == (projects.git("shop", "rev-parse", "HEAD").strip(), True)
     kit.remove("shop", "wheels")
     folder, env = releases.elsewhere()
-    options = {"cwd": folder, "env": {**env, **kit.spark("4.1.2")}}
+    write("checkout/shop/__init__.py", "raise SystemExit('not the release')\n")
+    options = {"cwd": folder, "env": {**env, **kit.spark("4.1.2"), "PYTHONPATH": Path("checkout").absolute()}}
     on_cluster = ["--master", "local-cluster[1,1,1024]"]
     output = envship("submit", *store, *on_cluster, "--release", "daily:prod", "--", "--day", "1", **options).stdout
     assert result_of(output) == seen_by(2, "--day", "1")
