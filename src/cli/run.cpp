@@ -86,7 +86,7 @@ Json runs_from_here() {
       const runs::Record record = run.read();
       found.emplace_back(record.started, run);
       // A cluster that has been given up on is asked again only about a run that is named.
-      if (!record.has_ended() && record.explanation.cause.empty()) unended.push_back(run);
+      if (record.is_accepted() && record.can_be_reopened() && !record.was_given_up()) unended.push_back(run);
     } catch (const Error& error) {
       if (error.code() != ENOENT) report::warn(error.what());
     }

@@ -68,6 +68,8 @@ Result run_as_keeper(const config::Config& config, const cluster::Backend& backe
   std::function<void()> on_detach;
   if (config.detach || backend.is_told_not_to_wait()) on_detach = [&] { print(detached); };
   result.status = pipeline::run_recorded(config, backend, std::move(delivery), job_screen(), on_detach);
+  // A client that logs nothing, beside a ResourceManager that cannot be asked, gives no sign before the job's end.
+  if (config.detach && result.status == 0) result.text = detached.text;
   result.data["status"] = result.status;
   return result;
 }

@@ -73,10 +73,7 @@ class DriverPod final : public Run {
 
   [[nodiscard]] std::optional<int> poll(const Output& output) override {
     if (const auto launch = std::exchange(launch_, std::nullopt)) {
-      if (const int status = run_command(*launch, output); status != 0) {
-        remove_half_made_pod();
-        return status;
-      }
+      if (const int status = create_pod(*launch, output); status != 0) return status;
       report::note("Started " + name());
     }
     output.bookmark({name(), place_});
@@ -91,10 +88,22 @@ class DriverPod final : public Run {
 
  private:
   /// spark-submit also fails where only the reply was lost. The job must not run then, as it will be submitted again.
-  void remove_half_made_pod() {
+  /// A pod that the user has named needs no such care, since a second one of that name is refused.
+  int create_pod(const Launch& launch, const Output& output) {
+    if (is_named_by_user_) return run_command(launch, output);
+    const bool was_reachable = is_answered({.attempts = 1});
+    output.bookmark({.place = place_});
+    const int status = run_command(launch, output);
+    if (status == 0 || is_answered({.method = "DELETE", .attempts = 3}) || !was_reachable) return status;
+    throw RunError(RunError::Fate::may_be_running,
+                   Error("Kubernetes stopped answering while {} was created", name()).hint("the job may have started"));
+  }
+
+  bool is_answered(const net::Request& request) {
     try {
-      if (!is_named_by_user_) std::ignore = send({.method = "DELETE", .attempts = 2}, "");
-    } catch (const net::Unreachable&) {  // NOLINT(bugprone-empty-catch): spark-submit has said as much
+      return !send(request, "").busy();
+    } catch (const net::Unreachable&) {
+      return false;
     }
   }
 

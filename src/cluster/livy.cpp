@@ -41,10 +41,11 @@ class Batch final : public Run {
   [[nodiscard]] std::string name() const override { return place_.server + place_.path; }
 
   [[nodiscard]] std::optional<int> poll(const Output& output) override {
-    output.bookmark({name(), place_});
+    output.bookmark({.name = name(), .place = place_, .covers_stderr = true});
     const std::string state = call("GET", place_.path + "/state").value("state", "");
     show_log(output);
     if (!one_of(state, {"success", "dead", "killed", "error"})) return std::nullopt;
+    if (state == "killed") return interrupted_status;
     return state == "success" ? 0 : 1;
   }
 

@@ -49,7 +49,7 @@ class DispatchedDriver final : public Run {
     if (state == "FINISHED" && !contains_any(message, {"TASK_FAILED", "TASK_KILLED", "TASK_LOST", "TASK_ERROR"}))
       return 0;
     output.err(std::format("{}: {}\n", state, message));
-    return 1;
+    return message.contains("TASK_KILLED") ? interrupted_status : 1;
   }
 
   void stop() override { call("POST", "kill/" + net::escape(id_)); }

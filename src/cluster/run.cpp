@@ -77,9 +77,12 @@ int run_command(const Launch& launch, const Output& output) {
 
 net::Response send_once(net::Request submission) {
   submission.attempts = 1;
+  submission.outlasts_ctrl_c = true;  // Only the reply says which job to stop.
   try {
     net::Response response = net::send(submission);
-    const bool is_from_gateway = response.status == 502 || response.status == 504;
+    // Envoy says 503 where other gateways say 502.
+    const bool is_from_gateway = response.status == 502 || response.status == 504 ||
+                                 (response.status == 503 && response.body.contains("connection termination"));
     if (is_from_gateway) throw unconfirmed(response.summary());
     return response;
   } catch (const net::Unreachable& error) {

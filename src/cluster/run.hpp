@@ -10,16 +10,18 @@ namespace envship::cluster {
 
 /// Where a run is on its cluster, and how much of its output has been read. It holds no secret.
 struct Bookmark {
-  std::string name;  ///< As the cluster knows the run.
+  std::string name;  ///< As the cluster knows the run. Empty until it has accepted it.
   Json place;        ///< For its backend's `reopen`. Null for a run that cannot outlive the process that started it.
+  bool covers_stderr = false;  ///< That too comes from the cluster, and not from a client on this machine.
 };
-ENVSHIP_JSON(Bookmark, name, place)
+ENVSHIP_JSON(Bookmark, name, place, covers_stderr)
 
 /// Where a job's output goes. With no sinks, it has the terminal to itself.
 struct Output {
   Sink out;
   Sink err;
-  /// Called first when the cluster has accepted the job, and then as its output moves on.
+  /// Called when the cluster has accepted the job, or sooner if it could be found there, and then as its output moves
+  /// on.
   std::function<void(const Bookmark&)> bookmark = [](const Bookmark&) {};
 };
 

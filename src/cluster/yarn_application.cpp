@@ -46,7 +46,10 @@ class ClientWords {
       if (application_.empty()) application_ = "application_" + rest.substr(0, rest.find_first_not_of("0123456789_"));
       if (!sentence.starts_with("Submitting")) was_accepted_ = true;
     }
-    if (contains_any(line, {"Failed to contact YARN", "thread \"main\" java.net.", "thread \"main\" java.io."}))
+    // Until it has named the application, only a connection that broke can have carried a submission.
+    const bool is_fatal = line.starts_with("Exception in thread \"main\" java.");
+    const bool has_broken = contains_any(line, {"SocketTimeoutException", "SocketException", "EOFException"});
+    if (line.contains("Failed to contact YARN") || (is_fatal && (has_broken || !application_.empty())))
       lost_touch_ = true;
   }
 
@@ -73,6 +76,7 @@ bool has_ended(const Json& report) { return one_of(report.value("state", ""), {"
 /// spark-submit says 1 for any failure. The job's own status is in YARN's diagnostics.
 int exit_status_in(const Json& report) {
   if (report.value("finalStatus", "") == "SUCCEEDED") return 0;
+  if (report.value("finalStatus", "") == "KILLED") return interrupted_status;
   const std::string rest =
       replace_all(cut(report.value("diagnostics", ""), "User application exited with ").second, "status ", "");
   return static_cast<int>(to_number(rest.substr(0, rest.find_first_not_of("0123456789"))).value_or(1));
@@ -99,6 +103,7 @@ class Application final : public Run {
   [[nodiscard]] std::optional<int> poll(const Output& output) override {
     output_ = output;
     if (const auto launch = std::exchange(launch_, std::nullopt)) {
+      output.bookmark({.place = place_});
       const int status = run_client(*launch);
       if (client_has_last_word(status)) {
         show_last_output(Json::object());
@@ -150,10 +155,11 @@ class Application final : public Run {
 
   /// Its end is not the application's where it was told not to wait, was killed, or lost the network.
   bool client_has_last_word(int status) {
-    if (client_.was_accepted()) note_acceptance();
+    if (client_.was_accepted() || (status == 0 && !client_waits_)) note_acceptance();
     if (!try_for_report().empty()) return false;
-    if (place_.id.empty() || !manager_.empty()) return true;
-    return status == 0 ? client_waits_ : status <= 128 && !client_.lost_touch();
+    if (!manager_.empty()) return true;
+    if (status == 0) return client_waits_;
+    return !client_.lost_touch() && (status <= 128 || place_.id.empty());
   }
 
   void note_acceptance() {

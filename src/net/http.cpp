@@ -36,7 +36,7 @@ class Transfer {
     set(CURLOPT_ERRORBUFFER, error_.data());
     set(CURLOPT_WRITEFUNCTION, &Transfer::receive);
     set(CURLOPT_WRITEDATA, this);
-    set(CURLOPT_NOPROGRESS, 0L);
+    set(CURLOPT_NOPROGRESS, static_cast<long>(request.outlasts_ctrl_c));
     set(CURLOPT_XFERINFOFUNCTION, &Transfer::tick);
     set(CURLOPT_XFERINFODATA, this);
     for (const auto& header : request.headers) headers_.reset(curl_slist_append(headers_.release(), header.c_str()));

@@ -35,6 +35,7 @@ struct Request {
   std::string aws_signature;     ///< "aws:amz:REGION:s3", to sign with the credentials.
   bool negotiate = false;        ///< Answer a SPNEGO challenge with the user's Kerberos ticket.
   bool follow_redirects = false;
+  bool outlasts_ctrl_c = false;
   Tls tls;
   std::string proxy;  ///< In place of the one that the variables name.
   /// After a broken connection, a stall, or a busy server. Use 1 where repeating could do the thing twice.

@@ -39,7 +39,9 @@ void refuse_second_start(const runs::History& history, const runs::Record& recor
 /// A home folder that cannot be written, as in many containers, must not keep a job from running.
 std::unique_ptr<runs::Journal> open_journal(const runs::History& history, const runs::Record& record, bool is_needed) {
   try {
-    return std::make_unique<runs::Journal>(history.create(record.id), record);
+    auto journal = std::make_unique<runs::Journal>(history.create(record.id), record);
+    history.note_submission(key_of_submission(record), record.id);
+    return journal;
   } catch (const Error& error) {
     constexpr std::string_view fix = "set XDG_STATE_HOME to a folder that you can write to";
     if (is_needed) throw Error("{}", error.what()).hint("{}", fix);
@@ -79,20 +81,15 @@ int run_recorded(const config::Config& config, const cluster::Backend& backend, 
   report::note(
       std::format("Starting run {0}; its whole log: envship run logs --id {0} --type driver/stderr", record.id));
   runs::keeper::take_over(journal->folder().stderr_log(), [id = record.id] { report::warn(how_to_come_back(id)); });
-  const auto detach = [&](const cluster::Bookmark&) {
-    if (!on_detach || runs::keeper::has_left()) return;
+  const auto detach = [&](const cluster::Bookmark& bookmark) {
+    if (!on_detach || bookmark.name.empty() || runs::keeper::has_left()) return;
     on_detach();
     runs::keeper::leave(0);
   };
-  try {
-    const int status = run(backend, delivery.plan,
-                           {until_keeper_leaves(screen.out), until_keeper_leaves(screen.err), detach}, options);
-    history.forget_old_runs();
-    return status;
-  } catch (const cluster::RunError& error) {
-    if (error.fate == cluster::RunError::Fate::may_be_running) history.note_doubt(key_of_submission(record), record.id);
-    throw;
-  }
+  const cluster::Output output{until_keeper_leaves(screen.out), until_keeper_leaves(screen.err), detach};
+  const int status = run(backend, delivery.plan, output, options);
+  history.forget_old_runs();
+  return status;
 }
 
 bool user_has_set_logging(const config::Config& config) {

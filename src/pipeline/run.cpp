@@ -46,15 +46,19 @@ std::string outcome_for(int status) {
     throw cluster::RunError(fate, error);
   }
   why.fix += why.fix.empty() ? "" : "\n";
-  why.fix += record.is_accepted() ? std::format("`envship run wait --id {}` comes back to it", record.id)
-                                  : std::format("after that, `envship run kill --id {}` closes its record", record.id);
+  why.fix += record.can_be_reopened()
+                 ? std::format("`envship run wait --id {}` comes back to it", record.id)
+                 : std::format("after that, `envship run kill --id {}` closes its record", record.id);
   journal.give_up(why);
   throw cluster::RunError(fate, Error("{}", why.cause).hint("{}", why.fix));
 }
 
 /// Whatever keeps `follow` from giving a status is written down.
 int recording_errors(runs::Journal& journal, const std::function<int()>& follow) {
-  const auto likely_fate = [&] { return journal.record().can_be_reopened() ? Fate::may_be_running : Fate::failed; };
+  const auto likely_fate = [&] {
+    const runs::Record record = journal.record();
+    return record.is_accepted() && record.can_be_reopened() ? Fate::may_be_running : Fate::failed;
+  };
   try {
     return follow();
   } catch (const cluster::RunError& error) {
@@ -62,7 +66,10 @@ int recording_errors(runs::Journal& journal, const std::function<int()>& follow)
   } catch (const Error& error) {
     record_and_throw(journal, error, likely_fate());
   } catch (const Interrupted&) {
-    record_and_throw(journal, Error("interrupted before the cluster had answered"), Fate::may_be_running);
+    record_and_throw(
+        journal,
+        Error("interrupted before the cluster had answered").hint("the job may be running, so look for it there"),
+        Fate::may_be_running);
   } catch (const std::exception& error) {
     record_and_throw(journal, Error("{}", error.what()), likely_fate());
   }

@@ -17,6 +17,7 @@ Journal::Journal(RunFolder folder, Fd lock)
   if (!record_.can_be_reopened()) return;
   // The cluster will send again whatever came after the bookmark.
   stdout_.cut_back_to(record_.stdout_size);
+  if (record_.bookmark.covers_stderr) stderr_.cut_back_to(record_.stderr_size);
   record_.host = host_name();
   record_.explanation = {};
   folder_.write(record_);
@@ -52,6 +53,7 @@ void Journal::keep(const cluster::Bookmark& bookmark) {
   if (record_.is_accepted() && (is_recent || bookmark.place == record_.bookmark.place)) return;
   record_.bookmark = bookmark;
   record_.stdout_size = stdout_.size();
+  record_.stderr_size = stderr_.size();
   save();
 }
 

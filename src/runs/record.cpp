@@ -11,6 +11,14 @@ constexpr std::chrono::days kept_for(30);
 /// Unlike flock's, such a lock says which process holds it.
 struct flock whole_file() { return {.l_type = F_WRLCK, .l_whence = SEEK_SET}; }
 
+fs::path note_for(const fs::path& root, const std::string& submission) { return root / ("last-of-" + submission); }
+
+std::optional<RunFolder> unended_run_in(const fs::path& note) {
+  const RunFolder run(note.parent_path() / try_read_file(note).value_or(""));
+  const Json record = Json::parse(try_read_file(run.record_file()).value_or(""), nullptr, false);
+  return record.is_object() && record.value("outcome", "").empty() ? std::optional(run) : std::nullopt;
+}
+
 }  // namespace
 
 Record RunFolder::read() const {
@@ -68,6 +76,12 @@ std::vector<RunFolder> History::all() const {
 }
 
 void History::forget_old_runs() const {
+  for (const fs::path& note : list_folder(root_)) {
+    // One that is empty is just being written.
+    const bool is_note =
+        note.native().starts_with(note_for(root_, "").native()) && is_run_id(try_read_file(note).value_or(""));
+    if (is_note && !unended_run_in(note)) remove_tree(note);
+  }
   for (const RunFolder& run : all()) {
     std::error_code failure;
     const auto written = fs::last_write_time(run.record_file(), failure);
@@ -75,18 +89,16 @@ void History::forget_old_runs() const {
   }
 }
 
-void History::note_doubt(const std::string& submission, const std::string& id) const {
-  write_file(root_ / ("doubt-" + submission), id, 0600);
+void History::note_submission(const std::string& submission, const std::string& id) const {
+  write_file(note_for(root_, submission), id, 0600);
 }
 
 std::optional<std::string> History::run_in_doubt(const std::string& submission) const {
-  const fs::path note = root_ / ("doubt-" + submission);
-  auto id = try_read_file(note);
-  if (!id) return std::nullopt;
-  const RunFolder run(root_ / *id);
-  if (fs::exists(run.record_file()) && !run.read().has_ended()) return id;
-  remove_tree(note);
-  return std::nullopt;
+  const auto run = unended_run_in(note_for(root_, submission));
+  if (!run || run->keeper()) return std::nullopt;
+  const Record record = run->read();
+  const bool is_in_doubt = !record.has_ended() && (!record.is_accepted() || record.was_given_up());
+  return is_in_doubt ? std::optional(record.id) : std::nullopt;
 }
 
 }  // namespace envship::runs

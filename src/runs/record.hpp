@@ -31,6 +31,7 @@ struct Record {
 
   cluster::Bookmark bookmark;     ///< It has no name until the cluster has accepted the job.
   std::uint64_t stdout_size = 0;  ///< When the bookmark was taken.
+  std::uint64_t stderr_size = 0;
 
   std::string outcome;  ///< "succeeded", "failed", "killed" or "unknown". Empty until the run has ended.
   std::int64_t ended = 0;
@@ -39,10 +40,11 @@ struct Record {
 
   [[nodiscard]] bool has_ended() const { return !outcome.empty(); }
   [[nodiscard]] bool is_accepted() const { return !bookmark.name.empty(); }
+  [[nodiscard]] bool was_given_up() const { return !has_ended() && !explanation.cause.empty(); }
   [[nodiscard]] bool can_be_reopened() const { return !has_ended() && !bookmark.place.is_null(); }
 };
 ENVSHIP_JSON(Record, format, id, job, arguments, master, deploy_mode, environment, release, checkout, user, host,
-             started, bookmark, stdout_size, outcome, ended, exit_status, explanation)
+             started, bookmark, stdout_size, stderr_size, outcome, ended, exit_status, explanation)
 
 class RunFolder {
  public:
@@ -81,8 +83,9 @@ class History {
   void forget_old_runs() const;
 
   /// `submission` is a key of all that was submitted.
-  void note_doubt(const std::string& submission, const std::string& id) const;
-  /// An earlier run of the same submission, of which no one knows whether it is running.
+  void note_submission(const std::string& submission, const std::string& id) const;
+  /// An earlier run of the same submission, that may be running although its submitter was never told so, or was told
+  /// of an error.
   [[nodiscard]] std::optional<std::string> run_in_doubt(const std::string& submission) const;
 
  private:

@@ -60,8 +60,7 @@ Record wait_for_end(const RunFolder& run, const std::function<void()>& meanwhile
     if (needs_keeper(run)) start_keeper(run);
     Record record = wait_for_keeper(run, meanwhile);
     if (record.has_ended()) return record;
-    const bool gave_up = !record.explanation.cause.empty();
-    if (gave_up || !record.can_be_reopened()) throw why_unknown(record);
+    if (record.was_given_up() || !record.can_be_reopened()) throw why_unknown(record);
   }
 }
 

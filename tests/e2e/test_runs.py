@@ -123,10 +123,12 @@ class Livy:
 
     def __init__(self):
         self.started, self.state, self.lines, self.loses_replies = 0, "running", [], False
+        self.delay = 0
 
     def __call__(self, request):
         if request.command == "POST":
             self.started += 1
+            time.sleep(self.delay)
             return None if self.loses_replies else (201, {"id": self.started})
         if self.state == "forgotten":
             return 404, {"msg": "Session not found"}
@@ -185,6 +187,43 @@ def test_a_submit_whose_reply_was_lost_is_not_started_again_until_someone_has_lo
     envship("run", "kill", "--id", re.search(r"as run (\S+),", refusal)[1])
     envship("submit", *livy.flags)
     assert livy.started == 3
+
+
+def test_a_submit_that_is_killed_before_the_reply_is_not_started_again(livy):
+    livy.delay = 2
+    with kit.background(kit.ENVSHIP, "submit", *livy.flags, log="log"):
+        kit.wait_for(lambda: livy.started, "the submission")
+    kit.wait_for(lambda: envship_json("run list")[0]["status"] == "unknown", "the keeper's end")
+    assert "may still be running" in envship("submit", *livy.flags, status=1).stderr
+    assert livy.started == 1
+
+
+def test_ctrl_c_before_the_reply_still_stops_the_job(livy):
+    livy.delay = 2
+    with kit.background(kit.ENVSHIP, "submit", *livy.flags, log="log") as process:
+        kit.wait_for(lambda: livy.started, "the submission")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    assert livy.state == "killed"
+
+
+def test_a_pod_that_may_have_been_made_is_removed_or_else_found_again(small):
+    write("spark/jars/spark-core_2.12-3.5.5.jar")
+    write("spark/bin/spark-submit", "#!/bin/sh\necho >> submitted\nexit 1\n").chmod(0o755)
+    env = {"SPARK_HOME": Path("spark").absolute(), "JAVA_HOME": "/", "KUBECONFIG": "none"}
+    answers = {"GET": 404, "DELETE": 200}
+    with kit.http_server(lambda request: (answers[request.command], {})) as url:
+        cluster = ["--master", f"k8s://{url}", "--deploy-mode", "cluster", "--store", "store"]
+        submit = ["submit", *cluster, "--env", small, write("job.py")]
+        envship(*submit, env=env, status=1)
+        answers["DELETE"] = 503
+        assert "may have started" in envship(*submit, env=env, status=1).stderr
+        refusal = envship(*submit, env=env, status=1).stderr
+        assert Path("submitted").read_text() == "\n\n"
+        answers["DELETE"] = 200
+        envship("run", "kill", "--id", re.search(r"as run (\S+),", refusal)[1])
+        envship(*submit, env=env, status=1)
+    assert Path("submitted").read_text() == "\n\n\n"
 
 
 def test_a_server_that_was_never_reached_leaves_no_doubt(small):
