@@ -9,6 +9,7 @@ namespace envship {
 namespace {
 
 std::atomic<int> pending_signal = 0;
+std::atomic<bool> has_had_signal = false;
 
 }  // namespace
 
@@ -26,7 +27,10 @@ Error Error::from_errno(std::string_view action, const fs::path& path) {
 
 void catch_interrupts() {
   struct sigaction action{};
-  action.sa_handler = [](int signal) { pending_signal = signal; };
+  action.sa_handler = [](int signal) {
+    pending_signal = signal;
+    has_had_signal = true;
+  };
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction before{};
     sigaction(signal, nullptr, &before);
@@ -37,6 +41,8 @@ void catch_interrupts() {
 }
 
 int take_interrupt() { return pending_signal.exchange(0); }
+
+bool was_interrupted() { return has_had_signal; }
 
 void throw_if_interrupted() {
   if (pending_signal != 0) throw Interrupted();

@@ -59,5 +59,7 @@ void catch_interrupts();
 /// Returns the pending signal, or 0, and lowers the flag.
 int take_interrupt();
 void throw_if_interrupted();
+/// Whether a signal has come at all, taken or not.
+[[nodiscard]] bool was_interrupted();
 
 }  // namespace envship

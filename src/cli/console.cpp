@@ -1,14 +1,23 @@
 #include "cli/console.hpp"
 
+#include <poll.h>
 #include <unistd.h>
+#include <climits>
 
 namespace envship::cli {
 
 Sink to_stream(int stream) {
   return [stream](std::string_view bytes) {
-    // A reader that has gone, such as `head`, is no reason to stop the job.
-    for (ssize_t count = 0; !bytes.empty() && count >= 0; bytes.remove_prefix(std::max<ssize_t>(count, 0))) {
-      count = TEMP_FAILURE_RETRY(write(stream, bytes.data(), bytes.size()));
+    while (!bytes.empty()) {
+      // A reader that has stalled, such as `less`, holds the job back, but must not keep it from being stopped.
+      if (pollfd ready{stream, POLLOUT, 0}; poll(&ready, 1, 500) <= 0) {
+        if (was_interrupted()) return;
+        continue;
+      }
+      const ssize_t count = write(stream, bytes.data(), std::min<std::size_t>(bytes.size(), PIPE_BUF));
+      // One that has gone, such as `head`, is no reason to stop the job.
+      if (count < 0 && errno != EINTR && errno != EAGAIN) return;
+      bytes.remove_prefix(std::max<ssize_t>(count, 0));
     }
   };
 }

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -224,6 +225,14 @@ def test_a_pod_that_may_have_been_made_is_removed_or_else_found_again(small):
         envship("run", "kill", "--id", re.search(r"as run (\S+),", refusal)[1])
         envship(*submit, env=env, status=1)
     assert Path("submitted").read_text() == "\n\n\n"
+
+
+def test_a_reader_that_has_stalled_does_not_keep_a_run_from_being_killed(livy):
+    livy.lines = ["x" * 300_000]
+    with subprocess.Popen([kit.ENVSHIP, "submit", *livy.flags], stdout=subprocess.PIPE) as process:
+        process.stdout.read(1)
+        envship("run", "kill", "--id", envship_json("run list")[0]["id"], timeout=30)
+        assert (process.wait(30), livy.state) == (130, "killed")
 
 
 def test_a_server_that_was_never_reached_leaves_no_doubt(small):
