@@ -181,7 +181,7 @@ Result RemoteSubmit::run(const config::Config& config, const Json& job) const {
   if (config.detach) return {{{"id", Json::parse(id)}, {"run", id}}, id + "\n"};
   ServerRun started(client_, id);
   const int status = follow_on_server(started, id, hide_logs_ ? cluster::Output() : job_screen(),
-                                      !pipeline::user_has_set_logging(config));
+                                      !pipeline::user_has_set_logging(config, config.submission.job));
   return {.data = started.record(), .status = status};
 }
 

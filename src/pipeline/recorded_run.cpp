@@ -77,7 +77,7 @@ int run_recorded(const config::Config& config, const cluster::Backend& backend, 
   // Over Spark Connect no JVM speaks here, and stderr is the job's own.
   const bool spark_speaks = backend.has_jvm_here() || !backend.driver_is_here();
   options.journal = journal.get();
-  options.hides_chatter = spark_speaks && !user_has_set_logging(config);
+  options.hides_chatter = spark_speaks && !user_has_set_logging(config, delivery.plan.submission.job);
   report::note(
       std::format("Starting run {0}; its whole log: envship run logs --id {0} --type driver/stderr", record.id));
   runs::keeper::take_over(journal->folder().stderr_log(), [id = record.id] { report::warn(how_to_come_back(id)); });
@@ -92,7 +92,7 @@ int run_recorded(const config::Config& config, const cluster::Backend& backend, 
   return status;
 }
 
-bool user_has_set_logging(const config::Config& config) {
+bool user_has_set_logging(const config::Config& config, const fs::path& script) {
   const spark::Submission& submission = config.submission;
   const auto has_flag = [&](const char* flag) { return std::ranges::contains(submission.other_flags(), flag); };
   const std::string java_options =
@@ -100,7 +100,7 @@ bool user_has_set_logging(const config::Config& config) {
   const fs::path conf = config.cluster.local_spark.value_or(spark::Installation()).conf_folder(config.here.variables);
   return has_flag("--verbose") || has_flag("-v") || !submission.get("spark.log.level").empty() ||
          java_options.contains("log4j") || try_read_file(conf / "log4j2.properties") ||
-         try_read_file(conf / "log4j.properties") || job_asks_for_log(config.code.script.value_or(""));
+         try_read_file(conf / "log4j.properties") || job_asks_for_log(script);
 }
 
 std::string how_to_come_back(std::string_view id) {

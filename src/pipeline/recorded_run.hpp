@@ -10,7 +10,7 @@ namespace envship::pipeline {
                                const cluster::Output& screen, const std::function<void()>& on_detach);
 
 /// If so, Spark's log is shown as it comes.
-[[nodiscard]] bool user_has_set_logging(const config::Config& config);
+[[nodiscard]] bool user_has_set_logging(const config::Config& config, const fs::path& script);
 
 /// The words that tell a user how to come back to a run.
 [[nodiscard]] std::string how_to_come_back(std::string_view id);

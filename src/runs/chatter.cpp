@@ -12,6 +12,12 @@ bool starts_like(std::string_view line, std::string_view shape) {
                             [](char is, char wanted) { return wanted == '0' ? is >= '0' && is <= '9' : is == wanted; });
 }
 
+/// Such as "yarn.Client:". Python's usual log lines have the same time and level as Hadoop's, but no class after them.
+bool starts_with_java_logger(std::string_view text) {
+  const std::string_view name = text.substr(0, text.find(' '));
+  return name.ends_with(':') && std::isupper(static_cast<unsigned char>(name[name.rfind('.') + 1])) != 0;
+}
+
 bool is_said_at_every_start(std::string_view line) {
   if (!log_level_of(line).empty()) {
     return contains_any(line, {"Unable to load native-hadoop library", "resolves to a loopback address",
@@ -39,7 +45,8 @@ std::string_view log_level_of(std::string_view line) {
     if (!starts_like(line, stamp)) continue;
     const std::string_view rest = line.substr(stamp.size());
     const std::string_view level = rest.substr(0, rest.find_first_of(" \""));
-    if (one_of(level, {"TRACE", "DEBUG", "INFO", "WARN", "ERROR"})) return level;
+    const bool is_of_java = !stamp.starts_with("0000") || starts_with_java_logger(trim(rest.substr(level.size())));
+    if (is_of_java && one_of(level, {"TRACE", "DEBUG", "INFO", "WARN", "ERROR"})) return level;
   }
   return "";
 }

@@ -14,7 +14,7 @@ TEST(Chatter, IsHiddenHoweverItIsCutIntoPieces) {
       "{\"ts\":\"2027-01-06T06:27:00.123Z\",\"level\":\"INFO\",\"msg\":\"Running\"}\n"
       "27/01/06 06:27:00 WARN NativeCodeLoader: Unable to load native-hadoop library\n"
       "27/01/06 06:27:00 WARN TaskSchedulerImpl: Initial job has not accepted any resources\n"
-      "INFO a task's own line\n\tat home\n 50%\r"
+      "2027-01-06 06:27:00,123 INFO shop.rules: a task's own line\n\tat home\n 50%\r"
       "java.io.IOException: no\n\tat a.B.c(B.java:1)\n\t... 3 more\n"
       "no end";
   for (const std::size_t piece : {1UZ, 7UZ, log.size()}) {
@@ -22,9 +22,10 @@ TEST(Chatter, IsHiddenHoweverItIsCutIntoPieces) {
     ChatterFilter filter([&](std::string_view bytes) { shown += bytes; });
     for (std::size_t at = 0; at < log.size(); at += piece) filter.take(std::string_view(log).substr(at, piece));
     filter.finish();
-    EXPECT_EQ(shown,
-              "27/01/06 06:27:00 WARN TaskSchedulerImpl: Initial job has not accepted any resources\n"
-              "INFO a task's own line\n\tat home\n 50%\rjava.io.IOException: no\nno end");
+    EXPECT_EQ(
+        shown,
+        "27/01/06 06:27:00 WARN TaskSchedulerImpl: Initial job has not accepted any resources\n"
+        "2027-01-06 06:27:00,123 INFO shop.rules: a task's own line\n\tat home\n 50%\rjava.io.IOException: no\nno end");
   }
 }
 
