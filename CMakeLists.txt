@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 4.0)
+cmake_minimum_required(VERSION 4.4)
 project(envship VERSION 0.1.0 LANGUAGES CXX)
 
 set(ENVSHIP_TOOLCHAIN "" CACHE PATH "The conda prefix with the libraries and programs that ./dev installed")

@@ -25,7 +25,9 @@ from toolchain import ROOT
 
 ENVSHIP = Path(os.environ.get("TESTED_ENVSHIP", ROOT / "build/bin/envship"))
 UV = toolchain.listed("build") / "bin/uv"
+# The tests run on the newest Python, but their jobs need one that Spark 3.5 and 4 both take.
 PYTHON = "3.12"
+JOB_PYTHON = toolchain.conda("job-python", [f"python={PYTHON}"]) / "bin/python"
 GLIBC = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
 CLIENTS = (
     "cdepy",
@@ -58,7 +60,7 @@ def clean_variables(work):
     )
     return {
         **{name: value for name, value in os.environ.items() if not name.startswith(stray)},
-        "PATH": f"{toolchain.listed('test')}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+        "PATH": f"{JOB_PYTHON.parent}:{toolchain.listed('test')}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
         "ENVSHIP_CACHE_DIR": str(work / "cache"),
         "ENVSHIP_NODE_CACHE": str(work / "node"),
         "XDG_CONFIG_HOME": str(work / "config"),
@@ -399,7 +401,7 @@ def spark(version, java=17):
             "pip",
             "install",
             "--python",
-            toolchain.listed("test") / "bin/python",
+            JOB_PYTHON,
         ]
         old_setup_script = ["--build-constraints", write(folder / "constraints.txt", "pypandoc<1.8")]
         run(*uv, *old_setup_script, "--no-deps", "--target", folder, f"pyspark=={version}")
@@ -419,10 +421,10 @@ def venv(name, *packages, python=None):
     """A virtual environment with real packages, made once."""
 
     def install(folder):
-        run(UV, "venv", "--python", python or toolchain.listed("test") / "bin/python", folder)
+        run(UV, "venv", "--python", python or JOB_PYTHON, folder)
         run(UV, "pip", "install", "--python", folder / "bin/python", *packages)
 
-    return toolchain.once(name, str([python or toolchain.listed("test"), *packages]), install)
+    return toolchain.once(name, str([python or JOB_PYTHON, *packages]), install)
 
 
 @contextlib.contextmanager

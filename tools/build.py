@@ -63,7 +63,7 @@ def foreign_launcher() -> None:
     """Cross-compiles the aarch64 launcher on x86-64, for `--target aarch64`."""
     if platform.machine() != "x86_64":
         return
-    cross = toolchain.conda("cross", ["gxx_linux-aarch64=15", "sysroot_linux-aarch64=2.17"])
+    cross = toolchain.conda("cross", ["gxx_linux-aarch64>=15", "sysroot_linux-aarch64=2.17"])
     settings = {
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_SYSTEM_PROCESSOR": "aarch64",

@@ -23,7 +23,8 @@ PLAIN_ADDRESSES = ("setarch", "--addr-no-randomize")
 
 
 def run(*command: str | Path) -> None:
-    env = {**toolchain.on_path(toolchain.listed("test")), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
+    with_tools = toolchain.on_path(toolchain.python_tools(), toolchain.listed("test"))
+    env = {**with_tools, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
     subprocess.run(command, check=True, cwd=ROOT, env=env)
 
 

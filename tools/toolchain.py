@@ -67,7 +67,7 @@ def pip(folder: Path, *arguments: str | Path) -> None:
 
 def micromamba() -> Path:
     def make(prefix: Path) -> None:
-        pip(prefix, "install", "--target", prefix / "rattler", "py-rattler>=0.22,<0.31")
+        pip(prefix, "install", "--target", prefix / "rattler", "py-rattler>=0.30,<0.31")
         run(sys.executable, "-c", BOOTSTRAP, prefix, env={**os.environ, "PYTHONPATH": str(prefix / "rattler")})
 
     if sys.platform != "linux" or not SUBDIR:
@@ -94,9 +94,21 @@ def listed(name: str, subdir: str = SUBDIR) -> Path:
     return conda(name, [line for line in lines if line and not line.startswith("#")], subdir)
 
 
+def python_tools() -> Path:
+    """A virtual environment with the test runner and the linters. conda-forge has no mypy for the newest Python."""
+    requirements, python = ROOT / "tools/environments/python-tools.txt", listed("test") / "bin/python"
+
+    def make(folder: Path) -> None:
+        uv = listed("build") / "bin/uv"
+        run(uv, "venv", "--quiet", "--python", python, folder)
+        run(uv, "pip", "install", "--quiet", "--python", folder / "bin/python", "--requirements", requirements)
+
+    return once("python-tools", f"{python}\n{requirements.read_text()}", make)
+
+
 def zstd_source() -> Path:
     """zstd as one C file, from the source distribution of its Python binding. The cross-built launcher compiles it."""
-    release = "zstandard==0.25.0"
+    release = "zstandard==0.26.0"
 
     def make(folder: Path) -> None:
         pip(folder, "download", "--no-deps", "--no-binary=zstandard", "--dest", folder, release)

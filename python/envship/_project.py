@@ -36,7 +36,9 @@ class Project:
     """What the executors were last sent, and the options that chose it."""
 
     def __init__(self, options: dict[str, Any]) -> None:
-        self.options = {name: options[name] for name in ("include", "exclude", "cluster") if name in options}
+        self.options: dict[str, Any] = {
+            name: options[name] for name in ("include", "exclude", "cluster") if name in options
+        }
         self.folder = os.getcwd()
         self.stamps: dict[str, object] = {}
         self.imported: list[str] = []
