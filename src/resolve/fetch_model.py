@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import shutil
 import sys
 from fnmatch import fnmatch
@@ -10,6 +11,7 @@ from fnmatch import fnmatch
 OTHER_RUNTIMES = ["*.h5", "*.msgpack", "*.ot", "*.tflite", "*.mlmodel", "coreml/*", "openvino/*"]
 ONNX = ["*.onnx", "*.onnx_data"]
 PICKLED = ["*pytorch_model*.bin", "*pytorch_model*.bin.index.json"]
+LONGEST_TIMEOUT = 2**31 // 1000 - 1
 
 
 def repeated_weights(files: list[str], keeps_onnx: bool) -> list[str]:
@@ -27,7 +29,15 @@ def repeated_weights(files: list[str], keeps_onnx: bool) -> list[str]:
     return matching(OTHER_RUNTIMES + ([] if keeps_onnx else ONNX)) + pickled
 
 
+def limit_timeouts() -> None:
+    """A mirror's users set years to mean no limit, and the hub's HTTP client fails on what poll() cannot count."""
+    for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        if os.environ.get(name, "").isdigit():
+            os.environ[name] = str(min(int(os.environ[name]), LONGEST_TIMEOUT))
+
+
 def main(action: str, name: str, revision: str, folder: str = "", runtime: str = "") -> None:
+    limit_timeouts()
     hub = importlib.import_module("huggingface_hub")
     about = hub.model_info(name, revision=revision)
     if action == "commit":

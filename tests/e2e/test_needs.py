@@ -122,7 +122,7 @@ def test_a_model_is_a_layer_that_loads_by_name_with_no_network_and_no_home(node)
     write("requirements.txt", "huggingface_hub\nsafetensors\nnumpy\n")
     envship("lock", "--with", f"hf:{MODEL}")
     [commit] = tomllib.loads(Path("pylock.toml").read_text())["tool"]["envship"]["models"].values()
-    envship("pack", "--locked", "--format", "bundle", "-o", "out")
+    envship("pack", "--locked", "--format", "bundle", "-o", "out", env={"HF_HUB_ETAG_TIMEOUT": 1_500_000_000})
     packages = envship_json("inspect", "out")["packages"]
     [model] = [package for package in packages if package["origin"] == "model"]
     assert model["version"] == commit
