@@ -330,7 +330,7 @@ def test_gc_removes_only_what_envship_wrote(small):
     publish("--env", small)
     assert len(envship_json("store ls", "store")["environments"]) == 1
     envship("store", "gc", "store", "--older-than", "0s")
-    assert set(map(Path.absolute, identities("store"))) == others
+    assert set(map(Path.absolute, identities("store"))) == {*others, Path("store/envship-store.json").absolute()}
     envship("store", "gc", "mistyped")
     assert not Path("mistyped").exists()
 
@@ -349,7 +349,7 @@ def test_a_private_file_stays_private_in_a_store_and_the_rest_is_readable_whatev
 
 def test_a_jobs_layer_is_as_private_as_its_files():
     def private_layers():
-        layer = json.loads(Path(publish("job.py")["uri"].removeprefix("file://")).read_text())["job"][0]["sha256"]
+        layer = json.loads(Path("store/envs", publish("job.py")["id"] + ".json").read_text())["job"][0]["sha256"]
         return [path.stem == layer for path in identities("store") if not path.stat().st_mode & 0o004]
 
     write("job.py", "import app\n").chmod(0o644)
