@@ -1,5 +1,7 @@
 #include "environment/contents.hpp"
 
+#include <climits>
+
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
 #include "bundle/chunks.hpp"
