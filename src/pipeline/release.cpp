@@ -62,7 +62,8 @@ void say_if_code_is_replaced(const bundle::Manifest& published, const Release& r
   const auto& job = release.bundle.manifest.job;
   if (published.job.empty() || job.empty() || published.job[0].sha256 == job[0].sha256) return;
   report::warn(
-      std::format("--env holds other code than this; only its environment is used, with the code that is here{}",
+      std::format("--env holds other code than this, or another version of envship packed it; only its environment is "
+                  "used, with the code that is here{}",
                   store::is_release_uri(source.path) ? "\nto run its own code, give it to --release" : ""));
 }
 
