@@ -23,6 +23,7 @@ def variables() -> dict[str, str]:
         **env,
         "CCACHE_DIR": str(toolchain.CACHE / "ccache"),
         "CCACHE_BASEDIR": str(ROOT),
+        "CCACHE_NOHASHDIR": "1",  # Or a build with debug information is of no use to another clone.
         "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
     }
 
