@@ -365,10 +365,16 @@ def debian_programs(**packages):
     if missing and (os.geteuid() != 0 or not shutil.which("apt-get")):
         pytest.skip(f"this needs {', '.join(missing)}, and installing takes root on Debian")
     if missing:
-        run("apt-get", "update", "-qq")
-        run(
-            "apt-get", "install", "-qqy", "--no-install-recommends", *missing, env={"DEBIAN_FRONTEND": "noninteractive"}
-        )
+        with toolchain.locked("apt"):
+            run("apt-get", "update", "-qq")
+            run(
+                "apt-get",
+                "install",
+                "-qqy",
+                "--no-install-recommends",
+                *missing,
+                env={"DEBIAN_FRONTEND": "noninteractive"},
+            )
 
 
 def host_libraries(program):

@@ -9,8 +9,10 @@ import shlex
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import tempfile
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from typing import IO
 
 import build
 import layering
@@ -22,10 +24,10 @@ CORES = len(os.sched_getaffinity(0))
 PLAIN_ADDRESSES = ("setarch", "--addr-no-randomize")
 
 
-def run(*command: str | Path) -> None:
+def run(*command: str | Path, output: IO[str] | None = None) -> None:
     with_tools = toolchain.on_path(toolchain.python_tools(), toolchain.listed("test"))
     env = {**with_tools, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
-    subprocess.run(command, check=True, cwd=ROOT, env=env)
+    subprocess.run(command, check=True, cwd=ROOT, env=env, stdout=output, stderr=output)
 
 
 def files(suffix: str, *folders: str) -> list[Path]:
@@ -150,15 +152,33 @@ def pytest(folder: str, *arguments: str) -> None:
     run("pytest", *([] if named else [folder]), *arguments)
 
 
+def slow_suites_side_by_side() -> None:
+    """Each of them leaves a core idle for much of its time. The second one's report follows the first one's."""
+    build.everything()
+    with tempfile.TemporaryFile("w+") as report, ThreadPoolExecutor() as pool:
+        clusters = pool.submit(run, "pytest", "tests/clusters", "-m", "essential", output=report)
+        try:
+            run("pytest", "tests/e2e")
+        finally:
+            wait([clusters])
+            report.seek(0)
+            print(report.read(), flush=True)
+        clusters.result()
+
+
 def test(suite: str = "", *arguments: str) -> None:
-    if suite not in ("", "lint", "unit", "e2e", "clusters", "races"):
-        sys.exit(f"dev: there is no suite `{suite}`; choose lint, unit, e2e, clusters or races")
+    if suite not in ("", "ci", "lint", "unit", "e2e", "clusters", "races"):
+        sys.exit(f"dev: there is no suite `{suite}`; choose ci, lint, unit, e2e, clusters or races")
+    if suite == "ci" and arguments:
+        sys.exit("dev: `test ci` takes no arguments; name one suite to give them to pytest")
     if suite == "races":
         races(*arguments)
-    if suite in ("", "lint"):
+    if suite in ("", "ci", "lint"):
         lint()
-    if suite in ("", "unit"):
+    if suite in ("", "ci", "unit"):
         unit()
+    if suite == "ci":
+        slow_suites_side_by_side()
     if suite in ("", "e2e", "clusters"):
         pytest(f"tests/{suite or 'e2e'}", *arguments)
 

@@ -36,6 +36,7 @@ def inspect(reference, *flags):
     return run("skopeo", "inspect", "--tls-verify=false", *flags, f"docker://{reference}", status=None).stdout
 
 
+@pytest.mark.essential
 def test_an_image_keeps_its_base_runs_and_is_pushed_a_layer_at_a_time(registry, podman, tmp_path):
     write("helper.py", "WORD = 'local'\n")
     write(

@@ -49,6 +49,7 @@ def submit(cluster, *arguments, mode="cluster", **options):
     return run(*submit_line(cluster, *arguments, mode=mode), env=cluster.variables, **options)
 
 
+@pytest.mark.essential
 def test_k26_layers_from_a_store_with_a_cache_that_pods_share(cluster, tmp_path):
     shared = tmp_path / "shared"
     shared.mkdir()
@@ -138,6 +139,7 @@ COUNTING_JOB = (
 )
 
 
+@pytest.mark.essential
 def test_a_detached_run_is_followed_and_waited_for_after_its_keeper_is_lost(cluster):
     run_id = submit(cluster, "--detach", *cluster.store, write("job.py", COUNTING_JOB.format(40))).stdout.strip()
     releases.wait_for_line(run_id, *cluster.inside)

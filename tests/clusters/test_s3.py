@@ -113,6 +113,7 @@ def test_a_store_on_another_endpoint_than_hadoops_leaves_the_jobs_own_buckets_th
     assert "spark.hadoop.fs.s3a.endpoint" not in conf
 
 
+@pytest.mark.essential
 def test_credentials_from_a_profile_and_gc(minio, tmp_path):
     keys = minio.variables
     write(
@@ -180,5 +181,6 @@ def test_a_store_without_conditional_writes(minio):
     assert len(envship_json("store ls", "s3://bucket/plain", env=minio.variables)["environments"]) == 1
 
 
+@pytest.mark.essential
 def test_a_race_for_a_tag_on_s3(minio):
     releases.check_race_for_a_tag("s3://bucket/raced", minio.variables)

@@ -271,6 +271,7 @@ def test_a_secret_reaches_the_job_and_no_log(hadoop, series, mode):
     jobs.check_secret_job(result.stdout + result.stderr, *logs)
 
 
+@pytest.mark.essential
 def test_releases_are_promoted_and_rolled_back_on_hdfs_and_run_with_no_checkout(hadoop):
     flags, variables = on_yarn(hadoop, "3.5", "cluster")
     staging, production = ["--store", "hdfs:///staging"], ["--store", "hdfs:///production"]
@@ -310,6 +311,7 @@ def test_a_detached_run_is_followed_and_waited_for_after_its_keeper_is_lost(hado
     assert Path("followed").read_text().endswith("last line\n")
 
 
+@pytest.mark.essential
 def test_a_run_survives_a_hang_up_and_is_killed_from_another_process(hadoop):
     flags, variables = on_yarn(hadoop, "3.5", "cluster")
     write("job.py", releases.SLOW_JOB)
