@@ -11,6 +11,10 @@
 namespace envship::output {
 namespace {
 
+/// With no history, ISA-L's fast loop hashes the stream's own address, so now and then its output varies. An opening of
+/// this size is too short for that loop, and long enough to count as history, which a single byte is not.
+constexpr std::size_t opening_size = 16;
+
 unsigned char* bytes_of(const char* text) { return reinterpret_cast<unsigned char*>(const_cast<char*>(text)); }
 
 std::size_t with_isal(std::string_view plain, std::span<char> packed) {
@@ -24,11 +28,15 @@ std::size_t with_isal(std::string_view plain, std::span<char> packed) {
   stream.next_in = bytes_of(plain.data());
   stream.next_out = bytes_of(packed.data());
   stream.avail_out = packed.size();
-  // The first byte goes alone. With no history, ISA-L's fast loop gives output that varies with the stream's address.
-  for (const std::size_t size : {1UZ, plain.size() - 1}) {
+  const auto compress = [](std::size_t size) {
     stream.avail_in = size;
     if (isal_deflate(&stream) != COMP_OK || stream.avail_in > 0 || stream.avail_out == 0)
       throw Error("cannot compress: ISA-L failed");
+  };
+  compress(std::min(plain.size(), opening_size));
+  if (plain.size() > opening_size) {
+    if (stream.internal_state.has_hist == IGZIP_NO_HIST) throw Error("cannot compress: ISA-L has kept no history");
+    compress(plain.size() - opening_size);
   }
   return stream.total_out;
 }
