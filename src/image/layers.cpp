@@ -6,6 +6,7 @@
 #include "base/helpers.hpp"
 #include "base/parallel.hpp"
 #include "cache/cache.hpp"
+#include "output/deflate.hpp"
 #include "output/launch_files.hpp"
 #include "output/layer_plan.hpp"
 #include "output/tar_gz.hpp"
@@ -45,7 +46,9 @@ Json digests_of(const Fd& gzip) {
           {"size", gzip.size()}};
 }
 
-ImageLayer layer_for(const std::string& key, std::string contents, const std::function<std::vector<Encoded>()>& runs) {
+ImageLayer layer_for(const std::string& inputs, std::string contents,
+                     const std::function<std::vector<Encoded>()>& runs) {
+  const std::string key = key_of(output::deflate_edition, inputs);
   const std::string name = key + ".tar.gz";
   auto known = cache::recall(key);
   const bool reused = known.has_value();

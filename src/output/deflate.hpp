@@ -12,6 +12,9 @@ namespace envship::output {
 /// zlib.
 [[nodiscard]] std::string_view deflate_run(std::string_view plain, std::span<char> packed, std::optional<int> level);
 
+/// Part of the key of whatever is cached in deflated form. It changes whenever the same input would give other bytes.
+inline constexpr std::string_view deflate_edition = "deflate 2";
+
 /// An empty final block, which closes a stream of runs.
 inline constexpr std::string_view deflate_end("\x03\x00", 2);
 

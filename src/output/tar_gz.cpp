@@ -62,7 +62,7 @@ void copy_run(const Encoded& run, const Fd& to, std::uint64_t offset) {
 }  // namespace
 
 Encoding as_deflate_run(const GzipSettings& settings) {
-  return {key_of("deflate runs", settings.root, settings.level.value_or(-1)),
+  return {key_of(deflate_edition, settings.root, settings.level.value_or(-1)),
           [settings](const Contents& contents, const Fd& to) { return write_package(contents, settings, to); }};
 }
 

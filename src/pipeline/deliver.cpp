@@ -5,6 +5,7 @@
 #include "cache/cached_folder.hpp"
 #include "cache/pruning.hpp"
 #include "output/bundles.hpp"
+#include "output/deflate.hpp"
 #include "output/tar_gz.hpp"
 #include "pipeline/checks.hpp"
 #include "pipeline/containerise.hpp"
@@ -17,11 +18,12 @@ using cluster::Route;
 
 fs::path boot_archive(const fs::path& launcher) {
   const std::string name = launcher.filename();
-  return cache::item_for(key_of("boot archive", name), name + ".tar.gz", [&](const fs::path& made) {
-    output::join_runs(
-        std::array{output::deflate_items({Item::with_text(name, read_file(launcher), Kind::executable)}, {})},
-        Fd::create(made));
-  });
+  return cache::item_for(
+      key_of("boot archive", output::deflate_edition, name), name + ".tar.gz", [&](const fs::path& made) {
+        output::join_runs(
+            std::array{output::deflate_items({Item::with_text(name, read_file(launcher), Kind::executable)}, {})},
+            Fd::create(made));
+      });
 }
 
 /// It is kept in the cache, since printed settings may name it.
